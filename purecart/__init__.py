@@ -4,7 +4,6 @@ from purecart.criteria import absolute_error, entropy, gini, misclassification, 
 from purecart.data.dataset import Dataset, train_test_split
 from purecart.data.iris import iris
 from purecart.data.schema import Column, Schema
-from purecart.data.tasks import classification, regression
 from purecart.errors import (
     DataError,
     DataWarning,
@@ -65,6 +64,7 @@ from purecart.pruning.paths import PruningPath, pruning_path
 from purecart.pruning.pessimism import collapse, prune_pessimistic
 from purecart.pruning.validation import CrossValidation, cross_validate
 from purecart.pruning.verbs import merge_leaves, prune, prune_reduced_error, prune_to_depth, prune_to_leaves
+from purecart.reading import classification, regression
 from purecart.searching import beam_search, rival_trees, training_risk
 from purecart.tree.forest import Forest, Model, Origin, Sampling
 from purecart.tree.model import Tree

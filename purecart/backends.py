@@ -25,9 +25,12 @@ _spent: dict[str, float] = {}
 _loading = Lock()
 
 
-def wants_engine(backend: Backend, part: str, seconds: float) -> bool:
-    """Whether to use a module of `_engine` for work that would take the definition about `seconds`."""
-    if is_wanted := _is_wanted(backend, part, seconds):
+def wants_engine(backend: Backend, part: str, seconds: float, after: str | None = None) -> bool:
+    """Whether to use a module of `_engine` for work that would take the definition about `seconds`.
+
+    A small module may name another, `after` whose loading its own costs next to nothing.
+    """
+    if is_wanted := _is_wanted(backend, part, seconds) or (backend == "auto" and _is_loaded(after)):
         _load(part)
     return is_wanted
 
@@ -43,10 +46,14 @@ def _is_wanted(backend: Backend, part: str, seconds: float) -> bool:
     if backend != "auto":
         options.one_of("backend", backend, BACKENDS)
         return backend == "compiled"
-    if f"purecart._engine.{part}" in sys.modules:
+    if _is_loaded(part):
         return True
     _spent[part] = spent = _spent.get(part, 0.0) + seconds
     return spent > WORTH_COMPILING or (spent > WORTH_LOADING and _has_been_compiled())
+
+
+def _is_loaded(part: str | None) -> bool:
+    return f"purecart._engine.{part}" in sys.modules
 
 
 @cache

@@ -1,7 +1,7 @@
 """The frozen, encoded table that trees are grown on."""
 
-from collections.abc import Callable, Iterable, Sequence
-from itertools import chain, compress, pairwise
+from collections.abc import Sequence
+from itertools import compress, pairwise
 from operator import is_
 from typing import Generic, TypeAlias
 
@@ -10,16 +10,14 @@ from attrs import cmp_using, evolve, field, fields, frozen
 
 from purecart import options
 from purecart.arrays import Bools, Codes, Floats, Ints, Labels, read_only
+from purecart.data.blocks import in_blocks
 from purecart.data.plurals import counted
 from purecart.data.schema import Label, Schema
 from purecart.data.tables import check_present
 from purecart.errors import DataError, OptionError
-from purecart.threads import in_threads, worker_count
 
 Rows: TypeAlias = Sequence[int] | Sequence[bool] | Ints | Bools | slice
 
-BLOCK = 2**15  # cells: a block and its scratch stay in the cache
-WORTH_THREADS = 2**18  # cells
 SAME = cmp_using(eq=lambda a, b: np.array_equal(a, b, equal_nan=True))
 
 
@@ -105,7 +103,7 @@ class Dataset(Generic[Label]):
         codes, columns = np.empty((len(self.codes), len(chosen)), np.uint32), list(self.schema.columns)
         is_ordered = np.array([column.kind == "ordered" for column in columns])
 
-        def narrow(block: slice) -> list[Floats]:
+        def narrow(block: slice, room: Floats) -> list[Floats]:
             """Drop the levels that no chosen row uses, and renumber the rest."""
             bounds = self.starts[block.start : block.stop + 1]
             levels, starts, sizes = (
@@ -163,31 +161,6 @@ class Dataset(Generic[Label]):
     def weighted(self) -> "Dataset[Label]":
         """The rows that have weight. A row of weight 0 is absent from growth."""
         return self if self.weights.all() else self.subset(self.weights > 0)
-
-
-def end_to_end(levels: Iterable[Floats], room: int = 0) -> tuple[Floats, Ints]:
-    """Join each column's levels, and the NaN after them, without holding them all twice."""
-    joined, starts = np.empty(room), [0]  # room that is never written to costs nothing
-    for part in levels:
-        stop = starts[-1] + len(part)
-        if stop >= len(joined):
-            joined.resize(2 * stop + 1, refcheck=False)
-        joined[starts[-1] : stop], joined[stop] = part, np.nan
-        starts.append(stop + 1)
-    joined.resize(starts[-1], refcheck=False)
-    return joined, np.array(starts)
-
-
-def in_blocks(
-    work: Callable[[slice], list[Floats]], shape: tuple[int, ...], workers: int | None
-) -> tuple[Floats, Ints]:
-    """Get the levels of each block of columns from `work`, and put them end to end."""
-    count, rows = shape
-    size = max(BLOCK // rows, 1)
-    blocks = [slice(start, start + size) for start in range(0, count, size)]
-    affordable = max(count // 10, 2**23 // rows, 1)  # a thread's scratch is the size of four or five columns
-    threads = min(worker_count(workers), affordable) if count * rows >= WORTH_THREADS else 1
-    return end_to_end(chain.from_iterable(in_threads(work, blocks, threads)), count * (rows + 1))
 
 
 def stratified_order(data: Dataset[object], seed: int) -> Ints:

@@ -9,6 +9,7 @@ from attrs import evolve
 
 from purecart.arrays import Array, Codes, Floats, Ints
 from purecart.data.accidents import warn_of_counter, warn_of_text
+from purecart.data.blocks import in_blocks
 from purecart.data.columns import (
     Categories,
     Points,
@@ -17,12 +18,13 @@ from purecart.data.columns import (
     read_categories,
     read_column,
 )
-from purecart.data.dataset import in_blocks
-from purecart.data.ranks import rank
+from purecart.data.ranks import Ranker
 from purecart.data.schema import Column
 from purecart.data.tables import RawColumn
 from purecart.errors import DataError
 from purecart.limits import MAX_CATEGORIES
+
+TOGETHER = 16  # columns that are read in one pass over a table stored by rows. Fewer if they are converted
 
 
 class Features(NamedTuple):
@@ -34,15 +36,15 @@ class Features(NamedTuple):
     starts: Ints
 
 
-def read_matrix(matrix: Array[Any], workers: int | None) -> Features:
+def read_matrix(matrix: Array[Any], rank: Ranker, workers: int | None) -> Features:
     """The features of a 2-D array whose values float64 holds exactly."""
     codes = np.empty(matrix.shape[::-1], np.uint32)
 
-    def work(block: slice) -> list[Floats]:
-        codes[block], levels = rank(matrix.T[block])
-        return levels
+    def work(block: slice, room: Floats) -> list[Floats]:
+        return rank(np.require(matrix.T[block], float, "A"), codes[block], room)
 
-    return _features(_numbered_columns(len(codes)), codes, *in_blocks(work, codes.shape, workers))
+    together = 1 if matrix.flags.f_contiguous else TOGETHER if matrix.dtype == float else TOGETHER // 4
+    return _features(_numbered_columns(len(codes)), codes, *in_blocks(work, codes.shape, workers, together))
 
 
 def _features(columns: tuple[Column, ...], codes: Codes, all_levels: Floats, starts: Ints) -> Features:
@@ -59,16 +61,16 @@ def _numbered_columns(count: int) -> tuple[Column, ...]:
 
 
 def read_features(
-    table: Mapping[str, RawColumn], rows: int, categorical: Collection[str], workers: int | None
+    table: Mapping[str, RawColumn], rows: int, categorical: Collection[str], rank: Ranker, workers: int | None
 ) -> Features:
     """The features of any table."""
     names, codes = list(table), np.empty((len(table), rows), np.uint32)
     columns: dict[str, Column] = {}
 
-    def work(block: slice) -> list[Floats]:
+    def work(block: slice, room: Floats) -> list[Floats]:
         read = {name: _read(name, table[name], name in categorical) for name in names[block]}
         columns.update({name: _column(name, column) for name, column in read.items()})
-        return list(_levels(read, codes[block]))
+        return list(_levels(read, rank, codes[block]))
 
     all_levels, starts = in_blocks(work, codes.shape, workers)
     for position, name in enumerate(names):
@@ -98,10 +100,11 @@ def _column(name: str, read: Points | Categories) -> Column:
     return Column(name, "ordered" if read.ordered else "category", values)
 
 
-def _levels(block: Mapping[str, Points | Categories], codes: Codes) -> Iterable[Floats]:
+def _levels(block: Mapping[str, Points | Categories], rank: Ranker, codes: Codes) -> Iterable[Floats]:
     """Each column's levels. Its ranks go to `codes`."""
     numbers = [column.numbers for column in block.values() if isinstance(column, Points)]
-    ranks, levels = rank(np.array(numbers) if numbers[1:] else numbers[0][None]) if numbers else ((), ())
+    ranks = np.empty((len(numbers), codes.shape[1]), np.uint32)
+    levels = rank(np.array(numbers), ranks, np.empty(ranks.shape)) if numbers else []
     ranked = zip(ranks, levels, strict=True)
     for (name, column), out in zip(block.items(), codes, strict=True):
         if isinstance(column, Points):

@@ -4,7 +4,8 @@ import csv
 from importlib.resources import files
 
 from purecart.data.dataset import Dataset
-from purecart.data.tasks import classification
+from purecart.data.ranks import rank
+from purecart.data.tasks import roles_of, with_classes
 
 
 def iris() -> Dataset[str]:
@@ -18,4 +19,5 @@ def iris() -> Dataset[str]:
     """
     rows = list(csv.DictReader(files(__package__).joinpath("iris.csv").read_text("utf-8").splitlines()))
     species = [row.pop("species") for row in rows]
-    return classification([{name: float(cell) for name, cell in row.items()} for row in rows], species)
+    table = [{name: float(cell) for name, cell in row.items()} for row in rows]
+    return with_classes(roles_of(table, species, None, ()), rank, workers=1)

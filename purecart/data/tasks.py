@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sized
-from typing import Any, NamedTuple, TypeVar, cast, overload
+from typing import Any, NamedTuple, cast
 
 import narwhals as nw
 import numpy as np
@@ -15,7 +15,8 @@ from purecart.data.dataset import Dataset
 from purecart.data.features import Features, read_features, read_matrix
 from purecart.data.frames import index_of
 from purecart.data.queries import example_of, is_exact
-from purecart.data.schema import NARROW_LABELS, Schema, Value
+from purecart.data.ranks import Ranker
+from purecart.data.schema import NARROW_LABELS, Schema
 from purecart.data.tables import (
     RawColumn,
     Table,
@@ -28,58 +29,25 @@ from purecart.data.tables import (
 from purecart.errors import DataError, KindError, OptionError
 from purecart.limits import MAX_CLASSES, MAX_WEIGHT
 
-Label = TypeVar("Label")
+
+class Roles(NamedTuple):
+    """A table's parts. The features stay a 2-D array if that is all that they are."""
+
+    features: dict[str, RawColumn] | Array[Any]
+    what: str  # the target, as errors name it
+    target: RawColumn
+    target_name: str | None
+    weights: Floats
+    categorical: set[str]
+
+    @property
+    def cells(self) -> int:
+        features = self.features
+        return features.size if isinstance(features, np.ndarray) else len(features) * len(self.weights)
 
 
-@overload
-def classification(
-    table: Table,
-    target: str,
-    *,
-    weights: object = None,
-    categorical: Iterable[str | int] = (),
-    workers: int | None = None,
-) -> Dataset[Value]: ...
-@overload
-def classification(
-    table: Table,
-    target: list[Label] | tuple[Label, ...],
-    *,
-    weights: object = None,
-    categorical: Iterable[str | int] = (),
-    workers: int | None = None,
-) -> Dataset[Label]: ...
-@overload
-def classification(
-    table: Table,
-    target: object,
-    *,
-    weights: object = None,
-    categorical: Iterable[str | int] = (),
-    workers: int | None = None,
-) -> Dataset[object]: ...
-def classification(
-    table: Table,
-    target: object,
-    *,
-    weights: object = None,
-    categorical: Iterable[str | int] = (),
-    workers: int | None = None,
-) -> Dataset[object]:
-    """A table whose target is a class.
-
-    Args:
-        table: A pandas, polars or Arrow table, a dict of columns, a list of row dicts, or a 2-D array
-            (whose columns are x0, x1, ...). It is copied.
-        target: A column's name, or the labels.
-        weights: A column's name, or a weight for each row.
-        categorical: Columns to treat as unordered categories, whatever they hold. They give no warning.
-        workers: The most threads to use for a large table. By default, one for each core.
-
-    >>> classification({"age": [30, 40, None], "risk": ["low", "high", "low"]}, "risk")
-    <Dataset: 3 rows, 1 feature, 2 classes>
-    """
-    roles = _roles(table, target, weights, categorical)
+def with_classes(roles: Roles, rank: Ranker, workers: int | None) -> Dataset[Any]:
+    """The Dataset whose target is a class."""
     what, labels = roles.what, read_categories(roles.what, roles.target).unordered()
     _check_rows(what, labels.codes == len(labels.values), "is missing")
     if len(labels.values) > MAX_CLASSES:
@@ -94,44 +62,21 @@ def classification(
         )
         warn_of_labels(what, labels.values, len(labels.codes), f"or {cure} if it is as meant")
     dtype = str(getattr(roles.target, "dtype", "")).lower()
-    columns, codes, all_levels, starts = _features(roles, workers)
+    columns, codes, all_levels, starts = _features(roles, rank, workers)
     schema: Schema[object] = Schema(
         columns, labels.values, label_dtype=dtype if dtype in NARROW_LABELS else None
     )
     return Dataset(schema, codes, all_levels, starts, labels.codes.astype(float), roles.weights)
 
 
-def regression(
-    table: Table,
-    target: object,
-    *,
-    weights: object = None,
-    categorical: Iterable[str | int] = (),
-    workers: int | None = None,
-) -> Dataset[float]:
-    """A table whose target is a number. The arguments are those of `classification`.
-
-    >>> regression([[1, 2], [3, 4]], [0.5, 1.5])
-    <Dataset: 2 rows, 2 features, regression>
-    """
-    roles = _roles(table, target, weights, categorical)
+def with_values(roles: Roles, rank: Ranker, workers: int | None) -> Dataset[float]:
+    """The Dataset whose target is a number."""
     targets = read_numbers(roles.what, roles.target)
-    columns, codes, all_levels, starts = _features(roles, workers)
+    columns, codes, all_levels, starts = _features(roles, rank, workers)
     return Dataset(Schema(columns), codes, all_levels, starts, targets, roles.weights)
 
 
-class _Roles(NamedTuple):
-    """A table's parts. The features stay a 2-D array if that is all that they are."""
-
-    features: dict[str, RawColumn] | Array[Any]
-    what: str  # the target, as errors name it
-    target: RawColumn
-    target_name: str | None
-    weights: Floats
-    categorical: set[str]
-
-
-def _roles(table: Table, target: object, weights: object, categorical: Iterable[str | int]) -> _Roles:
+def roles_of(table: Table, target: object, weights: object, categorical: Iterable[str | int]) -> Roles:
     """Tell the features from the target and the weights."""
     if not isinstance(categorical, Iterable):
         raise OptionError(f"categorical must be a list of columns' names, not {categorical!r:.60}")
@@ -155,7 +100,7 @@ def _roles(table: Table, target: object, weights: object, categorical: Iterable[
     check_present(sorted(settled - {target_name}), features, "a feature named in categorical=")
     (what, column), *weighing = given.items()
     row_weights = read_weights(*weighing[0]) if weighing else np.ones(len(rows))
-    return _Roles(features if matrix is None else matrix, what, column, target_name, row_weights, settled)
+    return Roles(features if matrix is None else matrix, what, column, target_name, row_weights, settled)
 
 
 def _is_matrix(array: Array[Any]) -> bool:
@@ -183,12 +128,12 @@ def _check_not_a_feature(role: str, column: RawColumn, features: dict[str, RawCo
             raise DataError(f"the target is also the table's column {name!r}: pass that name as the target")
 
 
-def _features(roles: _Roles, workers: int | None) -> Features:
+def _features(roles: Roles, rank: Ranker, workers: int | None) -> Features:
     if workers is not None:
         options.whole("workers", workers, 1)
     if isinstance(roles.features, np.ndarray):
-        return read_matrix(roles.features, workers)
-    return read_features(roles.features, len(roles.weights), roles.categorical, workers)
+        return read_matrix(roles.features, rank, workers)
+    return read_features(roles.features, len(roles.weights), roles.categorical, rank, workers)
 
 
 def _name(column: object, names: Iterable[str]) -> str:

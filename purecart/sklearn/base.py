@@ -19,13 +19,14 @@ from purecart.criteria import Criterion
 from purecart.data.dataset import Dataset
 from purecart.data.queries import encode
 from purecart.data.tables import Table
-from purecart.data.tasks import classification, read_weights, regression
+from purecart.data.tasks import read_weights
 from purecart.errors import KindError
 from purecart.importances import feature_gains
 from purecart.learn.recipes import Recipe
 from purecart.learn.risks import risk_unit
 from purecart.prediction import leaf_of, outputs, predictions
 from purecart.pruning.verbs import prune
+from purecart.reading import classification, regression
 from purecart.sklearn import inputs, parameters
 from purecart.sklearn.parameters import Categorical, ClassWeight, MaxFeatures
 from purecart.tree.forest import Forest, trees_of

@@ -11,11 +11,12 @@ from attrs import evolve, field, frozen
 
 from purecart import options
 from purecart.arrays import Floats
-from purecart.data.dataset import Dataset, end_to_end
+from purecart.data.blocks import end_to_end
+from purecart.data.dataset import Dataset
 from purecart.data.schema import Column
 from purecart.data.tables import check_present
-from purecart.data.tasks import classification, regression
 from purecart.errors import DataError
+from purecart.reading import classification, regression
 
 Task: TypeAlias = Literal["classification", "regression"]
 Cells: TypeAlias = tuple[object, ...]

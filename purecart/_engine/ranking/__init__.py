@@ -1,0 +1,1 @@
+"""The compiled ranker, whose results equal those of `data/ranks.py`."""

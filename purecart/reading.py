@@ -1,0 +1,92 @@
+"""The verbs that make a Dataset."""
+
+from collections.abc import Iterable
+from typing import TypeVar, overload
+
+from purecart.backends import wants_engine
+from purecart.data import ranks
+from purecart.data.dataset import Dataset
+from purecart.data.schema import Value
+from purecart.data.tables import Table
+from purecart.data.tasks import Roles, roles_of, with_classes, with_values
+
+Label = TypeVar("Label")
+
+SECONDS_PER_CELL = 5e-8  # for the definition
+
+
+@overload
+def classification(
+    table: Table,
+    target: str,
+    *,
+    weights: object = None,
+    categorical: Iterable[str | int] = (),
+    workers: int | None = None,
+) -> Dataset[Value]: ...
+@overload
+def classification(
+    table: Table,
+    target: list[Label] | tuple[Label, ...],
+    *,
+    weights: object = None,
+    categorical: Iterable[str | int] = (),
+    workers: int | None = None,
+) -> Dataset[Label]: ...
+@overload
+def classification(
+    table: Table,
+    target: object,
+    *,
+    weights: object = None,
+    categorical: Iterable[str | int] = (),
+    workers: int | None = None,
+) -> Dataset[object]: ...
+def classification(
+    table: Table,
+    target: object,
+    *,
+    weights: object = None,
+    categorical: Iterable[str | int] = (),
+    workers: int | None = None,
+) -> Dataset[object]:
+    """A table whose target is a class.
+
+    Args:
+        table: A pandas, polars or Arrow table, a dict of columns, a list of row dicts, or a 2-D array
+            (whose columns are x0, x1, ...). It is copied.
+        target: A column's name, or the labels.
+        weights: A column's name, or a weight for each row.
+        categorical: Columns to treat as unordered categories, whatever they hold. They give no warning.
+        workers: The most threads to use for a large table. By default, one for each core.
+
+    >>> classification({"age": [30, 40, None], "risk": ["low", "high", "low"]}, "risk")
+    <Dataset: 3 rows, 1 feature, 2 classes>
+    """
+    roles = roles_of(table, target, weights, categorical)
+    return with_classes(roles, _ranker(roles), workers)
+
+
+def regression(
+    table: Table,
+    target: object,
+    *,
+    weights: object = None,
+    categorical: Iterable[str | int] = (),
+    workers: int | None = None,
+) -> Dataset[float]:
+    """A table whose target is a number. The arguments are those of `classification`.
+
+    >>> regression([[1, 2], [3, 4]], [0.5, 1.5])
+    <Dataset: 2 rows, 2 features, regression>
+    """
+    roles = roles_of(table, target, weights, categorical)
+    return with_values(roles, _ranker(roles), workers)
+
+
+def _ranker(roles: Roles) -> ranks.Ranker:
+    if not wants_engine("auto", "ranking.driver", SECONDS_PER_CELL * roles.cells, after="growth.driver"):
+        return ranks.rank
+    from purecart._engine.ranking import driver
+
+    return driver.rank
