@@ -1,9 +1,27 @@
-"""The search for weakest links, compiled."""
+"""The loops of `scalar.links`, compiled."""
 
 from purecart._engine.compiler import entry
+from purecart.arrays import Bools, Floats, Ints
 from purecart.scalar import links
 
 
 @entry
 def find_alphas(found: links.Links) -> None:
     links.find_alphas(found)
+
+
+@entry
+def skip_branches(parents: Ints, is_ever_leaf: Bools, above: Ints) -> None:
+    links.skip_branches(parents, is_ever_leaf, above)
+
+
+@entry
+def climb(above: Ints, rows: Ints, nodes: Ints, stop: int, enough: int) -> tuple[int, int]:
+    return links.climb(above, rows, nodes, stop, enough)
+
+
+@entry
+def add_losses(
+    rows: Ints, nodes: Ints, losses: Floats, shares: Floats, repeats: Floats, sums: Floats
+) -> None:
+    links.add_losses(rows, nodes, losses, shares, repeats, sums)

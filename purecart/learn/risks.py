@@ -3,7 +3,7 @@
 import numpy as np
 
 from purecart import criteria, options
-from purecart.arrays import Floats
+from purecart.arrays import Floats, Ints
 from purecart.criteria import Criterion
 from purecart.data.schema import Schema
 from purecart.errors import OptionError
@@ -42,10 +42,15 @@ def leaf_risk(summary: Summary, schema: Schema[object], risk: Criterion | None =
     return float(weights[0] * losses[0])
 
 
-def node_risks(tree: Tree[object], risk: Criterion | None = None, unit: float = 1.0) -> Floats:
-    """`leaf_risk` of every node in preorder, per unit of the root's weight, in multiples of `unit`²."""
+def node_risks(
+    tree: Tree[object], risk: Criterion | None = None, unit: float = 1.0, roots: Ints | int = 0
+) -> Floats:
+    """`leaf_risk` of every node in preorder, per unit of the root's weight, in multiples of `unit`².
+
+    Where trees are grafted together, `roots` gives each node's own.
+    """
     weights, losses = measure(summaries_of(tree), tree.schema, risk, unit)
-    risks: Floats = weights / weights[0] * losses
+    risks: Floats = weights / weights[roots] * losses
     return risks
 
 
@@ -70,7 +75,7 @@ def verdicts(outputs: Floats, schema: Schema[object]) -> Floats:
 def row_losses(predicted: Floats, targets: Floats, schema: Schema[object], unit: float = 1.0) -> Floats:
     """The cost of each mistake, or the regression loss. A class that the model never saw costs 1."""
     if schema.costs:
-        costs = np.pad(schema.costs, ((0, 1), (0, 0)), constant_values=1)
+        costs = np.array([*schema.costs, [1.0] * len(schema.costs)])
         return np.asarray(costs[targets.astype(np.intp), predicted.astype(np.intp)])
     if schema.classes:
         return np.asarray(predicted != targets, float)

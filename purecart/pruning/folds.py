@@ -1,6 +1,7 @@
 """The folds of a cross-validation: which rows each one trains on, and which it holds out."""
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from numbers import Integral
 from typing import NamedTuple, TypeAlias
 
@@ -63,8 +64,9 @@ def _stratified(data: Dataset[object], count: object, seed: int) -> Ints:
 
 
 def _by_name(names: Ints) -> list[Fold]:
-    order = np.argsort(names, kind="stable")
-    folds = [Fold(test) for test in np.split(order, np.flatnonzero(np.diff(names[order])) + 1)]
+    order = names.astype(np.min_scalar_type(names.max())).argsort(stable=True)  # small types sort faster
+    ends = np.bincount(names).cumsum().tolist()
+    folds = [Fold(order[start:end]) for start, end in pairwise([0, *ends]) if start < end]
     if len(folds) < 2:
         raise OptionError("folds must name at least two folds among the rows that have weight")
     return folds

@@ -8,83 +8,21 @@ import numpy as np
 from attrs import frozen
 
 from purecart import options
-from purecart.arrays import Floats, Ints
-from purecart.backends import Backend, wants_engine
+from purecart.arrays import Floats
+from purecart.backends import Backend
 from purecart.criteria import Criterion
 from purecart.data.schema import Label
 from purecart.learn.prune import with_children
 from purecart.learn.risks import in_target_units, node_risks, risk_unit
 from purecart.printing import text_table
+from purecart.pruning.schedules import Schedule, schedule_of
 from purecart.pruning.verbs import with_pruned
-from purecart.scalar import links
-from purecart.scalar.conventions import TIE
 from purecart.tree.model import Tree
 from purecart.tree.nodes import Node, children_of
-from purecart.tree.outline import parents_of, top_of
+from purecart.tree.outline import parents_of
 from purecart.tree.recursion import Step, descend, unfold
 
 SHOWN = 24  # a printed table is cut short beyond about this many rows
-
-
-@frozen(eq=False)
-class Schedule:
-    """When each node of a tree is a leaf, along the path. Nodes are in preorder.
-
-    Attributes:
-        alphas: The alpha at which each step starts.
-        starts: The first step at which a node is a leaf, or is gone.
-    """
-
-    alphas: Floats
-    parents: Ints
-    starts: Ints
-
-    @cached_property
-    def stops(self) -> Ints:
-        """The first step at which a node is gone."""
-        return np.append(len(self.alphas), self.starts[self.parents[1:]])
-
-    @cached_property
-    def leaves(self) -> Ints:
-        """The nodes that are a leaf at some step."""
-        return np.flatnonzero(self.starts < self.stops)
-
-    def tree_at(self, step: int, tree: Tree[Label]) -> Tree[Label]:
-        """The tree of a step, cut from the arrays: it shares no nodes with the whole, and so builds none."""
-        return top_of(tree, self.stops > step, self.starts > step)
-
-    def over_leaves(self, values: Floats) -> Floats:
-        """For each step, the sum over its tree's leaves of a value that every node has."""
-        ever, size = self.leaves, len(self.alphas) + 1
-        gained, lost = (np.bincount(steps[ever], values[ever], size) for steps in (self.starts, self.stops))
-        return np.cumsum(gained - lost, dtype=float)[:-1]
-
-
-def schedule_of(tree: Tree[object], risks: Floats, backend: Backend = "auto") -> Schedule:
-    """Cut the weakest links over and over, the tied ones together, given each node's risk as a leaf."""
-    parents, size = parents_of(tree), len(risks)
-    added = np.maximum(np.bincount(parents[1:], minlength=size) - 1, 0)
-    gains = risks - np.bincount(parents[1:], risks[1:], size)
-    found = links.Links(parents, risks, gains, added, np.zeros(size), *np.zeros((3, size), np.intp))
-    if wants_engine(backend, "links", 3e-6 * size):
-        from purecart._engine.links import find_alphas
-
-        find_alphas(found)
-    else:
-        found = links.Links(*(np.asarray(array).tolist() for array in found))
-        links.find_alphas(found)
-    falls = np.asarray(found.alphas)
-    tops = np.flatnonzero((falls > 0) & (falls < np.append(np.inf, falls[parents[1:]])))
-    tops = tops[np.argsort(falls[tops])]
-    alphas = _steps(falls[tops], TIE * abs(risks[tops]) / np.asarray(found.added)[tops])
-    return Schedule(alphas, parents, alphas.searchsorted(falls))
-
-
-def _steps(alphas: Floats, slacks: Floats) -> Floats:
-    """0, and then the last of each run of rising alphas that differ only by rounding."""
-    is_last = np.ones(len(alphas), bool)
-    is_last[:-1] = np.diff(alphas) > np.maximum(slacks[1:], slacks[:-1])
-    return np.append(0.0, alphas[is_last])
 
 
 @frozen(repr=False)
@@ -183,10 +121,11 @@ def pruning_path(
 
 def path_of(tree: Tree[Label], schedule: Schedule, risks: Floats, unit: float) -> PruningPath[Label]:
     """A schedule as a path, given the nodes' risks in multiples of `unit`²."""
+    leaves, totals = schedule.over_leaves(np.array([np.ones(len(risks)), risks]))
     return PruningPath(
         tuple(in_target_units(schedule.alphas, unit).tolist()),
-        tuple(schedule.over_leaves(np.ones(len(risks))).astype(int).tolist()),
-        tuple(in_target_units(schedule.over_leaves(risks), unit).tolist()),
+        tuple(leaves.astype(int).tolist()),
+        tuple(in_target_units(totals, unit).tolist()),
         Prunings(tree, tuple(schedule.starts.tolist())),
     )
 

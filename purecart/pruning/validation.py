@@ -16,15 +16,15 @@ from purecart.arrays import Floats
 from purecart.backends import BACKENDS, Backend
 from purecart.criteria import Criterion
 from purecart.data.dataset import Dataset
-from purecart.data.queries import encode
 from purecart.data.schema import Label
 from purecart.growing import grow_tree, grow_trees, uses_engine
 from purecart.learn.recipes import Recipe
 from purecart.learn.risks import check_criterion, in_target_units, node_risks, risk_unit, row_weights
 from purecart.learn.training import Training, prepare
 from purecart.pruning.folds import Fold, Folds, folds_of
-from purecart.pruning.held_out import Rows, Sums, path_losses
-from purecart.pruning.paths import PruningPath, path_of, schedule_of, steps_table
+from purecart.pruning.held_out import Judge, Sums
+from purecart.pruning.paths import PruningPath, path_of, steps_table
+from purecart.pruning.schedules import schedule_of
 from purecart.scalar.conventions import TIE
 from purecart.threads import in_threads, with_progress, worker_count
 from purecart.tree.model import Tree
@@ -111,41 +111,64 @@ def cross_validate(
     check_criterion(training.schema, risk)
     parts, kept = folds_of(data, folds, seed), training.data
     tree = cast(Tree[Label], grow_tree(training, backend, threads, 1 + len(parts)))
+    # Once the engine has grown a tree, the loops over its nodes and rows are worth compiling too.
+    loops: Backend = "compiled" if uses_engine(training, backend, 0) else backend
     path_unit, unit = risk_unit(tree, risk), risk_unit(tree)
     risks = node_risks(tree, risk, path_unit)
-    schedule = schedule_of(tree, risks, backend)
+    schedule = schedule_of(tree, risks, loops)
+    (training_risks,) = schedule.over_leaves((risks if risk is None else node_risks(tree, None, unit))[None])
+
     roots = np.sqrt(schedule.alphas)
-    typical = np.append(roots[:-1] * roots[1:] * (1 + TIE), np.inf)
+    repeats = np.bincount(np.concatenate([fold.test for fold in parts]), minlength=len(kept)).astype(float)
+    judge = Judge(
+        data=kept,
+        schema=tree.schema,
+        alphas=np.append(roots[:-1] * roots[1:] * (1 + TIE), np.inf),
+        risk=risk,
+        risk_unit=path_unit,
+        shares=row_weights(kept.weights * repeats, kept.targets, tree.schema) / np.maximum(repeats, 1),
+        repeats=repeats,
+        unit=unit,
+        scale=training_risks[-1] or 1.0,
+        backend=loops,
+    )
+    sums = _over_folds(_without_idle_surrogates(training), parts, judge, threads, backend)
+    cv_risks, errors = (judge.scale * x for x in sums.mean_and_error(float(judge.shares**2 @ repeats**2)))
 
-    tests = np.bincount(np.concatenate([fold.test for fold in parts]), minlength=len(kept))
-    shares = row_weights(kept.weights * tests, kept.targets, tree.schema) / np.maximum(tests, 1)
-    matrix, training_risks = encode(tree.schema, kept), schedule.over_leaves(node_risks(tree, None, unit))
-    scale = training_risks[-1] or 1.0
-    if training.recipe.missing == "surrogates" and training.recipe.terms == 1 and not np.isnan(matrix).any():
-        training = evolve(training, recipe=evolve(training.recipe, missing="learn"))  # no row would use them
-
-    def training_of(fold: Fold) -> Training:
-        inside = fold.trains_on(len(kept))[training.rows]
-        return evolve(training, rows=training.rows[inside], weights=training.weights[inside])
-
-    def judge(fold: Fold, grown: Tree[object]) -> Floats:
-        own, at = schedule_of(grown, node_risks(grown, risk, path_unit), backend), fold.test
-        rows = Rows(matrix[at], kept.targets[at], shares[at], tests[at], unit, scale)
-        return path_losses(grown, own, rows, backend)[:, own.alphas.searchsorted(typical, "right") - 1]
-
-    def judge_all(batch: Sequence[Fold]) -> list[Floats]:
-        return list(map(judge, batch, grow_trees([*map(training_of, batch)], backend, 1, 1, Event())))
-
-    batches = list(partition_all(_batch_size(training, len(parts), threads, backend), parts))
-    judged = chain.from_iterable(in_threads(judge_all, batches, threads))
-    sums = Sums(*reduce(np.add, with_progress(judged, len(parts), "folds")))
-    cv_risks, errors = (scale * x for x in sums.mean_and_error(float(shares**2 @ tests**2)))
-    best = _last_within(cv_risks, cv_risks.min())
     path = path_of(tree, schedule, risks, path_unit)
     columns = (in_target_units(x, unit).tolist() for x in (training_risks, cv_risks, errors))
-    table = tuple(map(Trial, path.alphas, path.n_leaves, *columns))
+    table = tuple(map(Trial._make, zip(path.alphas, path.n_leaves, *columns, strict=True)))
+    best = _last_within(cv_risks, cv_risks.min())
     one_se = _last_within(cv_risks, cv_risks[best] + errors[best])
-    return CrossValidation(path, table, best, one_se, *(schedule.tree_at(k, tree) for k in (best, one_se)))
+    trees = {step: schedule.tree_at(step, tree) for step in {best, one_se}}
+    return CrossValidation(path, table, best, one_se, trees[best], trees[one_se])
+
+
+def _without_idle_surrogates(training: Training) -> Training:
+    """In a table without gaps, no held-out row would use them."""
+    data, recipe = training.data, training.recipe
+    if recipe.missing != "surrogates" or recipe.terms > 1:
+        return training
+    has_gaps = any(np.isnan(data.numbers(name)).any() for name in data.features)
+    return training if has_gaps else evolve(training, recipe=evolve(recipe, missing="learn"))
+
+
+def _over_folds(
+    training: Training, folds: Sequence[Fold], judge: Judge, threads: int, backend: Backend
+) -> Sums:
+    """Grow each fold's tree, and add up what the judge finds."""
+
+    def training_of(fold: Fold) -> Training:
+        inside = fold.trains_on(len(training.data)).take(training.rows).nonzero()[0]
+        return evolve(training, rows=training.rows.take(inside), weights=training.weights.take(inside))
+
+    def judge_all(batch: Sequence[Fold]) -> list[Floats]:
+        trees = grow_trees([*map(training_of, batch)], backend, 1, 1, Event())
+        return list(judge.sums(trees, [fold.test for fold in batch]))
+
+    batches = list(partition_all(_batch_size(training, len(folds), threads, backend), folds))
+    judged = chain.from_iterable(in_threads(judge_all, batches, threads))
+    return Sums(*reduce(np.add, with_progress(judged, len(folds), "folds")))
 
 
 def _batch_size(training: Training, folds: int, threads: int, backend: Backend) -> int:

@@ -8,7 +8,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import purecart as pc
 from purecart.learn.risks import node_risks
-from purecart.pruning.paths import schedule_of
+from purecart.pruning.schedules import schedule_of
 from purecart.testing.pruning import check_pruning_path
 from purecart.testing.strategies import tables, trees
 from tests.pruning.shapes import SCHEMA, branch, leaf, leaves_of, noisy

@@ -157,6 +157,19 @@ def test_folds_of_unequal_sizes_and_weights_grow_alike_in_a_batch(task):
     assert next(found) == next(found)
 
 
+def test_leaving_one_out_judges_hundreds_of_trees_as_one():
+    data, recipe = noisy("values", 300, gaps=0.1), pc.cart(max_depth=3)
+    together = pc.cross_validate(data, recipe, folds=300, backend="compiled", workers=1)
+    assert together == pc.cross_validate(data, recipe, folds=300, backend="compiled", workers=30)
+
+
+def test_the_losses_are_the_same_when_they_are_added_in_many_batches(monkeypatch, backend):
+    data, recipe = noisy("values"), pc.cart(max_depth=3)
+    monkeypatch.setattr("purecart.pruning.held_out.BATCH", 50)
+    result = pc.cross_validate(data, recipe, folds=PAIRS, backend=backend)
+    assert estimates(result) == by_refitting(data, recipe, PAIRS, squared)
+
+
 @pytest.mark.parametrize("task", ["classes", "values"])
 def test_folds_are_stratified(task):
     data = noisy(task, 103)
