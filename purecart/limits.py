@@ -6,3 +6,4 @@ MAX_CLASSES = 10_000
 MAX_CATEGORIES = 10_000_000
 MAX_NODES = 100_000_000
 MAX_WEIGHT = 1e300  # of all rows together, leaving room for weighted sums
+EXACT = 2**53  # float64 holds every whole number up to here

@@ -12,7 +12,8 @@ from purecart.data.tasks import Roles, roles_of, with_classes, with_values
 
 Label = TypeVar("Label")
 
-SECONDS_PER_CELL = 5e-8  # for the definition
+# Five times what the definition takes, since growing on a large table will load numba in any case.
+SECONDS_PER_CELL = 3e-7
 
 
 @overload

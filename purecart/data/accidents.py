@@ -44,26 +44,29 @@ def warn_of_counter(name: str, levels: Floats, rows: int) -> None:
 def warn_of_text(column: Column, codes: Codes) -> None:
     """Warn if a text column looks like numbers, dates or IDs, marks its gaps, or spells a value two ways."""
     name, texts = column.name, [value for value in column.categories if isinstance(value, str)]
-    counts = np.bincount(codes, minlength=len(texts))[: len(texts)]
+    rows = int(np.count_nonzero(codes < len(texts)))
     sampled = range(0, len(texts), 1 + len(texts) // 2000)
     filled = [i for i in sampled if _folded(texts[i]) not in GAPS]
     settle = f"or pass categorical=[{name!r}] if it is as meant"
     for pattern, looks, fewest in ((DATE, "dates", MANY_DATES), (NUMBER, "numbers", 1)):
         alike = [i for i in filled if pattern.fullmatch(texts[i])]
-        if len(alike) >= fewest and counts[alike].sum() >= NEARLY_ALL * counts[filled].sum():
+        if len(alike) < fewest:
+            continue
+        counts = np.bincount(codes, minlength=len(texts))
+        if counts[alike].sum() >= NEARLY_ALL * counts[filled].sum():
             odd = next((text for text in texts if not is_plain_number(text)), texts[0])
             warn(
                 f"column {name!r} is text but its values look like {looks} (see {odd!r}), so their order is "
                 f"lost: convert it, telling the reader how gaps and {looks} are written, {settle}"
             )
             return
-    if counts.sum() >= ID_ROWS and len(texts) >= NEARLY_ALL * counts.sum():
+    if rows >= ID_ROWS and len(texts) >= NEARLY_ALL * rows:
         warn(
             f"column {name!r} has a different value in nearly every row, like an ID, "
             f"so a tree can only memorise it: drop it, {settle}"
         )
     else:
-        _warn_of_words(f"column {name!r}", texts, int(counts.sum()), settle)
+        _warn_of_words(f"column {name!r}", texts, rows, settle)
 
 
 def warn_of_labels(what: str, classes: Sequence[object], rows: int, settle: str) -> None:

@@ -2,10 +2,12 @@
 
 import datetime as dt
 import math
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from itertools import count
+from operator import itemgetter
 from typing import Any, Literal, TypeAlias
 
 import narwhals as nw
@@ -17,10 +19,11 @@ from purecart.data.frames import Series, declared_order, factorize
 from purecart.data.schema import Column, Kind, Value, kind_of, to_number
 from purecart.data.tables import RawColumn
 from purecart.errors import DataError, KindError
+from purecart.limits import EXACT as EXACT
 
 Held: TypeAlias = Kind | Literal["text"]
 
-EXACT = 2**53  # float64 holds every whole number up to here
+DECLARED = (nw.Categorical, nw.Enum)
 WORDS = {
     "number": "numbers",
     "text": "text",
@@ -68,7 +71,7 @@ class Categories:
 
 def is_declared(column: RawColumn) -> bool:
     """Whether a column is of a categorical type."""
-    return isinstance(column, nw.Series) and isinstance(column.dtype, nw.Categorical | nw.Enum)
+    return isinstance(column, nw.Series) and isinstance(column.dtype, DECLARED)
 
 
 def read_column(what: str, column: RawColumn) -> Points | Categories:
@@ -83,8 +86,8 @@ def read_column(what: str, column: RawColumn) -> Points | Categories:
 def read_categories(what: str, column: RawColumn) -> Categories:
     """Read a column as categories, whatever its type."""
     if isinstance(column, nw.Series):
-        if is_declared(column) or column.dtype == nw.String:
-            return _read_coded(what, column)
+        if isinstance(dtype := column.dtype, (*DECLARED, nw.String)):
+            return _read_coded(what, column, declared=dtype != nw.String)
         array = _exact_array(column)
         is_plain = array is not None and array.dtype.kind != "O" and not column.null_count()
         column = array if array is not None and is_plain and not _has_zone(column) else column.to_list()
@@ -101,20 +104,22 @@ def read_categories(what: str, column: RawColumn) -> Categories:
 
 def _distinct_numbers(array: Array[Any]) -> tuple[Array[Any], Ints]:
     """`np.unique`, in linear time for the small whole numbers that labels mostly are."""
-    if len(array) and 0 <= array.min() <= array.max() < 2**16:
-        places = array.astype(np.intp)
+    if len(array) and array.min() >= 0 and (most := array.max()) < 2**16:
+        places = array.astype(np.intp, copy=False)
         if array.dtype.kind != "f" or (places == array).all():
-            present = np.bincount(places) > 0
+            present = np.zeros(int(most) + 1, bool)
+            present[places] = True
             codes = places if present.all() else (present.cumsum() - 1).take(places)
-            return np.flatnonzero(present).astype(array.dtype), codes
+            return present.nonzero()[0].astype(array.dtype), codes
     return np.unique(array, return_inverse=True)
 
 
 def _read_series(what: str, series: Series) -> Points | Categories:
-    if is_declared(series):
-        return _read_coded(what, series)
-    if series.dtype == nw.String:
-        text = _read_coded(what, series)
+    dtype = series.dtype  # which narwhals may work out afresh each time
+    if isinstance(dtype, DECLARED):
+        return _read_coded(what, series, declared=True)
+    if dtype == nw.String:
+        text = _read_coded(what, series, declared=False)
         # Libraries give an empty column different types, and that should not change the model.
         return text if text.values else Points("number", np.full(len(series), np.nan))
     array = _exact_array(series)
@@ -141,9 +146,8 @@ def _exact_array(series: Series) -> Array[Any] | None:
     return None
 
 
-def _read_coded(what: str, series: Series) -> Categories:
+def _read_coded(what: str, series: Series, declared: bool) -> Categories:
     """Text, or a categorical type. Its values may be anything: pandas' intervals become their text."""
-    declared = is_declared(series)
     values, places = factorize(series) or _distinct(what, series.to_list())
     found = _categories(what, list(map(_spelled, values)) if declared else values, places)
     order = declared_order(series) if declared else None
@@ -242,15 +246,15 @@ def _common_kind(what: str, plain: Sequence[object], row_of: Callable[[int], obj
 
 def _distinct(what: str, column: Sequence[object]) -> tuple[list[Any], Ints]:
     """The values that occur, and each row's place among them."""
-    first_rows: dict[object, int] = {}
+    known = defaultdict[object, int](count().__next__)
     try:
-        firsts = np.fromiter(map(first_rows.setdefault, column, count()), np.intp, len(column))
+        places = itemgetter(*column)(known) if len(column) > 1 else [known[value] for value in column]
     except TypeError:  # an unhashable value, which is of no kind
         _common_kind(what, list(map(_plain, column)), int)
         raise
-    places = np.empty(len(column), np.intp)
-    places[list(first_rows.values())] = np.arange(len(first_rows))
-    return list(first_rows), places.take(firsts)
+    if len(known) <= 256:  # the quickest way from Python's numbers to numpy's
+        return list(known), np.frombuffer(bytes(places), np.uint8).astype(np.intp)
+    return list(known), np.fromiter(places, np.intp, len(places))
 
 
 def _read_distinct(what: str, column: Sequence[object]) -> Categories:

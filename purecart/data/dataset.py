@@ -101,25 +101,26 @@ class Dataset(Generic[Label]):
         if not weights.any():
             raise DataError("a subset needs at least one row with weight")
         codes, columns = np.empty((len(self.codes), len(chosen)), np.uint32), list(self.schema.columns)
-        is_ordered = np.array([column.kind == "ordered" for column in columns])
 
-        def narrow(block: slice, room: Floats) -> list[Floats]:
+        def narrow(block: slice, _: Floats) -> list[Floats]:
             """Drop the levels that no chosen row uses, and renumber the rest."""
             bounds = self.starts[block.start : block.stop + 1]
-            levels, starts, sizes = (
-                self.all_levels[bounds[0] : bounds[-1]],
-                bounds - bounds[0],
-                np.diff(bounds),
-            )
-            places = self.codes[block].take(chosen, axis=1, out=codes[block], mode="clip") + starts[:-1, None]
-            used = np.repeat(is_ordered[block], sizes)  # a declared order stays whole
+            starts, own = bounds - bounds[0], codes[block]
+            places = self.codes[block].take(chosen, axis=1, out=own, mode="clip") + starts[:-1, None]
+            used = np.zeros(starts[-1], bool)
             used[places], used[starts[1:] - 1] = True, True
-            before = used.cumsum(dtype=np.uint32) - used
-            if not used.all():
-                before.take(places, out=codes[block], mode="clip")
-                codes[block] -= before[starts[:-1], None]
-            kept, stops = levels.compress(used), before[starts[1:] - 1].tolist()
-            found = [kept[last + 1 : stop] for last, stop in pairwise([-1, *stops])]
+            for i, column in enumerate(columns[block]):
+                if column.kind == "ordered":  # a declared order stays whole
+                    used[starts[i] : starts[i + 1]] = True
+            (kept,) = used.nonzero()
+            firsts = kept.searchsorted(starts)
+            if len(kept) < len(used):
+                ranks = np.empty(len(used), np.uint32)
+                ranks[kept] = np.arange(len(kept), dtype=np.uint32)
+                ranks.take(places, out=own, mode="clip")
+                own -= firsts[:-1, None].astype(np.uint32)
+            levels = self.all_levels[bounds[0] :][kept]
+            found = [levels[first : stop - 1] for first, stop in pairwise(firsts.tolist())]
             for i, column in enumerate(columns[block]):
                 if column.kind == "category" and len(found[i]) < len(column.categories):
                     categories = compress(column.categories, used[starts[i] : starts[i + 1]].tolist())
@@ -154,8 +155,10 @@ class Dataset(Generic[Label]):
         targets = self.targets.take(rows)
         if not self.classes:
             return targets, ()
-        positions = targets.astype(np.intp)
-        used = np.bincount(positions, minlength=len(self.classes)) > 0
+        positions, used = targets.astype(np.intp), np.zeros(len(self.classes), bool)
+        used[positions] = True
+        if used.all():
+            return targets, self.classes
         return (used.cumsum(dtype=np.float64) - 1).take(positions), tuple(compress(self.classes, used))
 
     def weighted(self) -> "Dataset[Label]":

@@ -41,7 +41,7 @@ def read_matrix(matrix: Array[Any], rank: Ranker, workers: int | None) -> Featur
     codes = np.empty(matrix.shape[::-1], np.uint32)
 
     def work(block: slice, room: Floats) -> list[Floats]:
-        return rank(np.require(matrix.T[block], float, "A"), codes[block], room)
+        return rank(matrix.T[block].astype(float, copy=False), codes[block], room)
 
     together = 1 if matrix.flags.f_contiguous else TOGETHER if matrix.dtype == float else TOGETHER // 4
     return _features(_numbered_columns(len(codes)), codes, *in_blocks(work, codes.shape, workers, together))
@@ -50,7 +50,7 @@ def read_matrix(matrix: Array[Any], rank: Ranker, workers: int | None) -> Featur
 def _features(columns: tuple[Column, ...], codes: Codes, all_levels: Floats, starts: Ints) -> Features:
     """Mark the columns whose only level is the one for gaps."""
     marked = list(columns)
-    for position in np.flatnonzero(np.diff(starts) == 1):
+    for position in (starts[1:] - starts[:-1] == 1).nonzero()[0]:
         marked[position] = evolve(columns[position], is_blank=True)
     return Features(tuple(marked), codes, all_levels, starts)
 
@@ -70,7 +70,7 @@ def read_features(
     def work(block: slice, room: Floats) -> list[Floats]:
         read = {name: _read(name, table[name], name in categorical) for name in names[block]}
         columns.update({name: _column(name, column) for name, column in read.items()})
-        return list(_levels(read, rank, codes[block]))
+        return list(_levels(read, rank, codes[block], room))
 
     all_levels, starts = in_blocks(work, codes.shape, workers)
     for position, name in enumerate(names):
@@ -100,11 +100,15 @@ def _column(name: str, read: Points | Categories) -> Column:
     return Column(name, "ordered" if read.ordered else "category", values)
 
 
-def _levels(block: Mapping[str, Points | Categories], rank: Ranker, codes: Codes) -> Iterable[Floats]:
+def _levels(
+    block: Mapping[str, Points | Categories], rank: Ranker, codes: Codes, room: Floats
+) -> Iterable[Floats]:
     """Each column's levels. Its ranks go to `codes`."""
     numbers = [column.numbers for column in block.values() if isinstance(column, Points)]
-    ranks = np.empty((len(numbers), codes.shape[1]), np.uint32)
-    levels = rank(np.array(numbers), ranks, np.empty(ranks.shape)) if numbers else []
+    ranks = codes
+    if len(numbers) < len(block):
+        ranks, room = np.empty_like(codes[: len(numbers)]), np.empty_like(room[: len(numbers)])
+    levels = rank(np.array(numbers) if numbers[1:] else numbers[0][None], ranks, room) if numbers else []
     ranked = zip(ranks, levels, strict=True)
     for (name, column), out in zip(block.items(), codes, strict=True):
         if isinstance(column, Points):

@@ -1,39 +1,56 @@
 """The few things that are asked of pandas, polars and Arrow directly, where narwhals has no quick way."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import narwhals as nw
 import numpy as np
 from narwhals import dependencies
+from toolz import groupby
 
-from purecart.arrays import Floats, Ints
+from purecart.arrays import Array, Floats, Ints
+from purecart.limits import EXACT
 
 Series: TypeAlias = "nw.Series[Any]"
 
 SHORT = 20_000  # rows: up to here, fetching a column through narwhals costs more than copying it
+FLOATS = frozenset({"float32", "float64", "float", "double"})  # as polars and Arrow name them
+INTEGERS = frozenset(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))
 
 
 def factorize(series: Series) -> tuple[list[Any], Ints] | None:
     """The values that occur in text or categories, and each row's place among them, or -1 for a gap."""
     native = series.to_native()
     if series.implementation.is_polars():
-        polars, values = series.implementation.to_native_namespace(), native.unique().drop_nulls().cast(str)
-        places = native.cast(polars.Enum(values)).to_physical().cast(int)
-        return values.to_list(), places.fill_null(-1).to_numpy()
+        values = [value for value in native.unique().to_list() if value is not None]
+        places = native.cast(series.implementation.to_native_namespace().Enum(values)).to_physical()
+        return values, (places.cast(int).fill_null(-1) if places.null_count() else places).to_numpy()
     if series.implementation.is_pyarrow():
         coded = native.dictionary_encode().unify_dictionaries().combine_chunks()
-        used = coded.indices.dictionary_encode()
-        places = used.indices.cast("int64").fill_null(-1)
-        return coded.dictionary.take(used.dictionary).to_pylist(), places.to_numpy()
+        values, places = coded.dictionary, coded.indices
+        if native.type == coded.type:  # it came coded, so some values may not occur
+            used = places.dictionary_encode()
+            values, places = values.take(used.dictionary), used.indices
+        return values.to_pylist(), (places.fill_null(-1) if places.null_count else places).to_numpy()
     # pandas compares Python strings only as far as their first NUL, and keeps unused Arrow categories.
+    if not series.implementation.is_pandas():
+        return None
     is_arrow = getattr(native.dtype, "storage", None) == "pyarrow"
-    if series.implementation.is_pandas() and is_arrow == (series.dtype == nw.String):
-        if not is_arrow and native.dtype != "category":
-            return None
-        places, values = native.factorize()
+    if native.dtype == "category" or (is_arrow and series.dtype == nw.String):
+        places, values = native.array.factorize()
         return values.tolist(), places
-    return None
+    return None if is_arrow else _by_identity(np.asarray(native, object))
+
+
+def _by_identity(objects: Array[Any]) -> tuple[list[Any], Ints] | None:
+    """A reader mostly makes one object for each word, and addresses are quicker to tell apart than text."""
+    sample = objects[:: 1 + len(objects) // 1000].tolist()
+    if 2 * len(set(map(id, sample))) >= len(sample):
+        return None
+    places, addresses = dependencies.get_pandas().factorize(np.frombuffer(objects.tobytes(), np.intp))
+    rows = np.empty(len(addresses), np.intp)
+    rows[places] = np.arange(len(places))
+    return objects[rows].tolist(), places
 
 
 def declared_order(series: Series) -> list[Any] | None:
@@ -66,43 +83,68 @@ UNLABELLED = object()  # the name of a series that was made here, whose index th
 
 def index_of(rows: object) -> Any:
     """The labels that pandas keeps for the rows of a frame or series, or None."""
-    native: Any = rows.to_native() if isinstance(rows, nw.Series) else rows
-    if dependencies.is_pandas_series(native):
+    if isinstance(rows, np.ndarray) or not (pandas := dependencies.get_pandas()):
+        return None
+    native = rows.to_native() if isinstance(rows, nw.Series) else rows
+    if isinstance(native, pandas.Series):
         return None if native.name is UNLABELLED else native.index
-    return native.index if dependencies.is_pandas_dataframe(native) else None
+    return native.index if isinstance(native, pandas.DataFrame) else None
 
 
-def named_columns(table: Any) -> list[tuple[object, "Series | Floats"]]:
+def named_columns(table: Any) -> list[tuple[object, "Series | Array[Any]"]]:
     """A data frame's columns, with their names. Anything else is a TypeError."""
     if (arrow := dependencies.get_pyarrow()) and isinstance(table, arrow.RecordBatch):
         table = arrow.table(table)
     frame = nw.from_native(table, eager_only=True)
-    floats = _float_columns(table) if len(frame) <= SHORT else {}
-    return [(name, floats[name] if name in floats else frame.get_column(name)) for name in frame.columns]
+    arrays = _plain_columns(table, frame.implementation) if len(frame) <= SHORT else {}
+    return [
+        (name, arrays[i] if i in arrays else frame.get_column(name)) for i, name in enumerate(frame.columns)
+    ]
 
 
-def _float_columns(frame: Any) -> dict[object, Floats]:
-    if dependencies.is_polars_dataframe(frame):
-        return {column.name: column.to_numpy() for column in frame.get_columns() if column.dtype.is_float()}
-    if dependencies.is_pandas_dataframe(frame) and frame.shape[1] > 4:
-        block = frame.take(np.flatnonzero(_is_float64(frame)), axis=1)
-        return dict(zip(block.columns.tolist(), block.to_numpy().T, strict=True))
-    return {}
+def _plain_columns(frame: Any, library: nw.Implementation) -> dict[int, Array[Any]]:
+    """By position, the columns of which an array says all that there is to say."""
+    if library.is_polars():
+        return {
+            i: column.to_numpy()
+            for i, column in enumerate(frame.get_columns())
+            if _is_plain(str(column.dtype).lower(), column.null_count())
+        }
+    if library.is_pyarrow():
+        return {
+            i: column.to_numpy()
+            for i, column in enumerate(frame.columns)
+            if _is_plain(str(column.type), column.null_count)
+        }
+    return dict(_pandas_arrays(frame)) if library.is_pandas() else {}
 
 
-def _is_float64(frame: Any) -> list[bool]:
-    return [dtype is np.dtype(float) for dtype in frame.dtypes.tolist()]
+def _is_plain(dtype: str, gaps: int) -> bool:
+    return dtype in FLOATS or (dtype in INTEGERS and not gaps)
+
+
+def _pandas_arrays(frame: Any) -> Iterator[tuple[int, Array[Any]]]:
+    """Columns of one type are fetched together, where that costs less than a series for each."""
+    for dtype, positions in groupby(frame.dtypes.tolist().__getitem__, range(frame.shape[1])).items():
+        if not (isinstance(dtype, np.dtype) and dtype.kind in "biufO"):
+            continue
+        if len(positions) == frame.shape[1]:
+            yield from enumerate(frame.to_numpy().T)
+        elif len(positions) > 3:
+            yield from zip(positions, frame.take(positions, axis=1).to_numpy().T, strict=True)
+        else:
+            yield from ((i, frame[frame.columns[i]].to_numpy()) for i in positions)
 
 
 def float_matrix(table: Any, names: Sequence[str]) -> Floats | None:
-    """A pandas frame of just these columns, all float64, as an array: a view, where pandas holds one."""
-    if (
-        dependencies.is_pandas_dataframe(table)
-        and table.columns.tolist() == [*names]
-        and all(_is_float64(table))
-    ):
-        return np.asarray(table.to_numpy(), float)
-    return None
+    """A pandas frame of just these columns, if it is quickly made an exact array: a view, where it can be."""
+    if not (dependencies.is_pandas_dataframe(table) and table.columns.tolist() == [*names]):
+        return None
+    if len(table) <= 1000 and (matrix := table.to_numpy()).dtype.char in "dfl":  # quicker than `dtypes`
+        numbers = np.asarray(matrix, float)
+        if not (abs(numbers) >= EXACT).any():  # so no integer was rounded
+            return numbers
+    return np.asarray(table.to_numpy(), float) if set(table.dtypes.tolist()) == {np.dtype(float)} else None
 
 
 def few_rows(table: Any, most: int) -> Sequence[Mapping[Any, object]]:

@@ -59,15 +59,19 @@ def to_number(point: Point) -> float:
 
 
 def _values(values: Iterable[object]) -> tuple[Any, ...]:
-    return tuple(value.item() if isinstance(value, np.generic) else value for value in values)
+    held = tuple(values)
+    if set(map(type, held)) <= {str, int, Column}:
+        return held
+    return tuple(value.item() if isinstance(value, np.generic) else value for value in held)
 
 
 def _check_distinct(what: str, values: tuple[object, ...], most: int) -> None:
-    kinds = {kind_of(value) for value in values}
     if len(values) > most:
         raise ModelError(f"{what} number {len(values):,}, and the limit is {most:,}")
-    if None in kinds or len(kinds) > 1 or any(value != value for value in values):
-        raise ModelError(f"{what} must be all text, all numbers, or all dates or times of one kind")
+    if set(map(type, values)) not in ({str}, {int}):
+        kinds = set(map(kind_of, values))
+        if None in kinds or len(kinds) > 1 or any(value != value for value in values):
+            raise ModelError(f"{what} must be all text, all numbers, or all dates or times of one kind")
     if len(set(values)) < len(values):
         raise ModelError(f"{what} must be distinct")
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence, Sized
 from difflib import get_close_matches
+from itertools import chain
 from typing import Any, TypeAlias
 
 import narwhals as nw
@@ -63,8 +64,8 @@ def _array_columns(array: Array[Any]) -> Sequence[tuple[object, RawColumn]]:
 
 
 def _row_columns(rows: Sequence[Any]) -> Sequence[tuple[object, RawColumn]]:
-    if all(isinstance(row, Mapping) for row in rows):
-        names = dict.fromkeys(name for row in rows for name in row)
+    if all(issubclass(kind, Mapping) for kind in set(map(type, rows))):
+        names = dict.fromkeys(chain.from_iterable(rows))
         return [(name, [row.get(name) for row in rows]) for name in names]
     for i, row in enumerate(rows):
         if not (isinstance(row, list | tuple) or (isinstance(row, np.ndarray) and row.ndim)):

@@ -8,7 +8,7 @@ import narwhals as nw
 import numpy as np
 
 from purecart import options
-from purecart.arrays import Array, Floats
+from purecart.arrays import Array, Bools, Floats
 from purecart.data.accidents import warn_of_labels
 from purecart.data.columns import WORDS, as_numbers, holds, is_declared, read_categories, read_column
 from purecart.data.dataset import Dataset
@@ -141,9 +141,9 @@ def _name(column: object, names: Iterable[str]) -> str:
     return f"x{column}" if not isinstance(column, str) and f"x{column}" in names else str(column)
 
 
-def _check_rows(what: str, faulty: np.typing.ArrayLike, fault: str) -> None:
-    rows = np.flatnonzero(faulty)
-    if len(rows):
+def _check_rows(what: str, faulty: Bools, fault: str) -> None:
+    if faulty.any():
+        rows = np.flatnonzero(faulty)
         more = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
         raise DataError(f"{what} {fault} in row {rows[0]}{more}: drop or mend those rows")
 

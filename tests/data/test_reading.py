@@ -14,6 +14,7 @@ import pyarrow as pa
 import pytest
 
 import purecart as pc
+from purecart.data.frames import SHORT
 from purecart.data.queries import encode
 from tests.data.forms import FORMS
 
@@ -47,6 +48,30 @@ def test_each_column_has_its_kind_and_keeps_its_values():
 
 def test_every_library_gives_an_equal_dataset(form):
     assert pc.classification(form(MIXED | {"y": Y}), "y") == pc.classification(MIXED, Y)
+
+
+@pytest.mark.parametrize("named", [(), ["int", "城市"]])
+def test_long_frames_are_read_as_short_ones_are(form, named):
+    table = {name: MIXED[name] for name in list(MIXED)[:6]} | {"y": Y}
+    long = pc.classification(form({k: v * (SHORT // 3) for k, v in table.items()}), "y", categorical=named)
+    assert long == pc.classification(table, "y", categorical=named).subset(np.arange(len(long)) % 4)
+
+
+def test_many_columns_of_each_type_keep_their_names(form):
+    table = {f"{name} {i}": MIXED[name][i:] + MIXED[name][:i] for i in range(4) for name in list(MIXED)[:6]}
+    assert pc.classification(form(table), Y) == pc.classification(table, Y)
+
+
+def test_equal_words_that_are_different_objects_are_one_category():
+    words = ["".join(["a", "b"]), "".join(["a", "b"]), "c", float("nan"), float("nan")] * 300
+    data = pc.regression({"x": pd.Series(words, dtype=object)}, range(1500))
+    assert data.column("x") == ["ab", "ab", "c", None, None] * 300
+
+
+@pytest.mark.parametrize("count", [1, 256, 257])
+def test_any_number_of_words_keep_their_rows(count):
+    words = [f"w{i}" for i in range(count)]
+    assert pc.regression({"x": words}, range(count), categorical=["x"]).column("x") == words
 
 
 def test_every_library_gives_equal_named_categories(form):

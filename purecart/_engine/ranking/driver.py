@@ -10,10 +10,9 @@ from purecart.arrays import Codes, Floats, Ints
 from purecart.data import ranks
 
 REPEATS = 8  # rows for each distinct value, below which sorting all the rows is about as quick as hashing
-MOST_HASHED = 2**14  # distinct values
+MOST_HASHED = 16_000  # distinct values
 BATCH = 2**14  # cells that are sorted together, so that they stay in the cache
-SPARE_BITS = 7  # of a key, beyond those that count the rows: few rows then share one
-WIDEST_DIGIT = 13
+SPARE_BITS = 9  # of a key, beyond those that count the rows: few rows then share one
 
 # One signature serves tables of every memory order, locked or not.
 _number: Any = hashing.number
@@ -33,7 +32,7 @@ _number.disable_compile()
 
 def rank(columns: Floats, codes: Codes, room: Floats) -> list[Floats]:
     """`ranks.rank`, in linear time for all but contrived columns."""
-    seen, sizes = _distinct(columns, codes, room)
+    seen, sizes = _distinct(columns if columns.flags.aligned else columns.copy(), codes, room)
     (few,), (many,) = sizes.nonzero(), (sizes == 0).nonzero()
     levels: dict[int, Floats] = {}
     if len(few):
@@ -61,9 +60,8 @@ def _distinct(columns: Floats, codes: Codes, room: Floats) -> tuple[Floats, Ints
 def _sort(lists: Floats, positions: Ints, codes: Codes) -> list[Floats]:
     """Rank the lists at these positions, as far as `codes` reaches. Their levels take their place."""
     count, rows = len(positions), codes.shape[1]
-    bits = min(rows.bit_length() + SPARE_BITS, 30)
-    digits = -(-bits // WIDEST_DIGIT)
-    width, step = -(-bits // digits), max(BATCH // rows, 1)
+    digits, widest = (2, 13) if rows < 2**19 else (3, 10)  # a key has at most 31 bits
+    width, step = min((rows.bit_length() + SPARE_BITS) // digits, widest), max(BATCH // rows, 1)
     items, spare = np.empty((2, min(step, count), rows), np.int64)
     places, sizes = np.empty(2**width, np.uint32), np.full(count, -1)
     for start in range(0, count, step):
