@@ -13,6 +13,8 @@ from purecart.learn.predict import predict as outputs_by_definition
 from purecart.tree.forest import Forest, Model, ballots, elect, summable, trees_of
 from purecart.tree.model import Tree
 
+FLOATS = np.dtype(np.float64), np.dtype(np.float32)
+
 
 def predict(
     model: Model[object], table: Table, *, backend: Backend = "auto", workers: int | None = None
@@ -71,8 +73,8 @@ def _encode(model: Model[object], table: Table, workers: int | None) -> Floats:
     if workers is not None:
         options.whole("workers", workers, 1)
     width = len(schema.columns) if schema.is_plain_matrix else None
-    if type(table) is np.ndarray and table.dtype == np.float32 and table.shape[1:] == (width,):
-        return table  # the engine widens it a block at a time, in the cache
+    if type(table) is np.ndarray and table.shape[1:] == (width,) and table.dtype in FLOATS:
+        return table  # the engine widens float32 a block at a time, in the cache
     return encode(schema, table)
 
 

@@ -43,8 +43,8 @@ def encode(schema: Schema[object], table: Table) -> Floats:
         )
     if isinstance(table, list | tuple) and not table:
         return np.empty((0, len(schema.columns)))
-    matrix = frames.float_matrix(table, schema.features)
-    if matrix is not None and all(column.kind == "number" for column in schema.columns):
+    are_numbers = all(column.kind == "number" for column in schema.columns)
+    if are_numbers and (matrix := frames.float_matrix(table, schema.features)) is not None:
         return matrix
     try:
         if rows := _few_rows(table, schema.features if width == len(schema.columns) else ()):

@@ -1,5 +1,6 @@
 """The Tree: nodes together with the schema that gives them meaning."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 import numpy as np
@@ -38,17 +39,20 @@ class Tree(Generic[Label]):
 
     schema: Schema[Label]
     _packed: Packed = field(init=False)
+    _make_root: Callable[[], Node] | None = field(init=False)
 
     def __init__(self, root: Node, schema: Schema[Label]) -> None:
         if not isinstance(schema, Schema):
             raise ModelError(f"a Tree needs a Schema, such as another tree's .schema, not {schema!r:.60}")
-        for name, value in (("schema", schema), ("_packed", pack(root, schema)), ("root", root)):
-            object.__setattr__(self, name, value)
+        _fill(self, schema=schema, _packed=pack(root, schema), _make_root=None, root=root)
 
     @cached_property
     def root(self) -> Node:
         """The nested nodes, which a tree from the engine builds on first use."""
-        return unpack(self._packed, self.schema)
+        make = self._make_root
+        root = make() if make else unpack(self._packed, self.schema)
+        _fill(self, _make_root=None)
+        return root
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -106,12 +110,25 @@ class Tree(Generic[Label]):
         return f"<Tree: {leaves}, depth {self.depth:,}, {self.schema.in_brief()}>"
 
 
+def _fill(tree: Tree[Class], **fields: object) -> Tree[Class]:
+    for name, value in fields.items():
+        object.__setattr__(tree, name, value)
+    return tree
+
+
 def from_packed(packed: Packed, schema: Schema[Class]) -> Tree[Class]:
     """A tree from a packed form that is known to be valid."""
-    tree: Tree[Class] = object.__new__(Tree)
-    object.__setattr__(tree, "schema", schema)
-    object.__setattr__(tree, "_packed", packed)
-    return tree
+    return _fill(object.__new__(Tree), schema=schema, _packed=packed, _make_root=None)
+
+
+def with_lazy_root(tree: Tree[Class], make: Callable[[], Node]) -> Tree[Class]:
+    """An equal tree, whose nodes come from `make` on first use, so that they can be shared with another's."""
+    return _fill(from_packed(tree._packed, tree.schema), _make_root=make)
+
+
+def has_lazy_root(tree: Tree[object]) -> bool:
+    """Whether a tree from `with_lazy_root` has yet to make its nodes."""
+    return tree._make_root is not None
 
 
 def packed_form(tree: Tree[object]) -> Packed:

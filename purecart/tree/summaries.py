@@ -69,8 +69,12 @@ def decide(shares: Floats, schema: Schema[object]) -> Ints:
         tied = expected * (1 - TIE) <= expected.min(axis=-1, keepdims=True)
     else:
         tied = shares >= shares.max(axis=-1, keepdims=True) * (1 - TIE)
-    first: Ints = tied.argmax(axis=-1)
-    return first
+    if tied.flags.c_contiguous:
+        first: Ints = tied.argmax(axis=-1)
+        return first
+    # Where each class's shares lie together, `argmax` would go across them, a row at a time.
+    countdown = np.arange(tied.shape[-1], dtype=np.uint16)[::-1]
+    return np.asarray(countdown[0] - (tied * countdown).max(axis=-1), np.intp)
 
 
 def output(summary: Summary, schema: Schema[object]) -> Floats:

@@ -11,6 +11,7 @@ from hypothesis import given
 import purecart as pc
 from purecart import Branch, ClassSummary, Column, Leaf, Partition, Threshold
 from purecart.testing import strategies
+from purecart.tree.model import has_lazy_root, with_lazy_root
 
 SCHEMA = pc.Schema([Column("x"), Column("k", "category", "uvw"), Column("on", "date")], ["a", "b"])
 A, B, BOTH = Leaf(ClassSummary(1, (1, 0))), Leaf(ClassSummary(1, (0, 1))), ClassSummary(2, (1, 1))
@@ -123,3 +124,11 @@ def test_numbers_that_numpy_holds_as_objects_become_floats_or_are_refused():
     for coefficient in (Fraction(1, 2), 2**70):
         tree = pc.Tree(Branch(BOTH, pc.Oblique(["x"], [coefficient], 1.0), (A, B)), SCHEMA)
         assert pickle.loads(pickle.dumps(tree)).root.question.coefficients == (coefficient,)
+
+
+def test_a_lazy_root_is_made_once_and_is_no_part_of_the_value():
+    tree, calls = pc.grow(pc.iris()), []
+    lazy = with_lazy_root(tree, lambda: calls.append(1) or tree.root)
+    assert lazy == tree == pickle.loads(pickle.dumps(lazy)) and hash(lazy) == hash(tree)
+    assert has_lazy_root(lazy) and not has_lazy_root(tree) and not calls
+    assert lazy.root is lazy.root is tree.root and calls == [1] and not has_lazy_root(lazy)

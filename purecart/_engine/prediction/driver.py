@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from purecart._engine.prediction.layout import Layout, layout_of
-from purecart._engine.prediction.walks import LANES, spread, tally, walk
+from purecart._engine.prediction.walks import LANES, Cells, poll, spread, walk
 from purecart.arrays import Array, Codes, Floats, Ints, read_only
 from purecart.threads import in_threads, worker_count
 from purecart.tree.forest import Forest, elect
@@ -13,12 +13,11 @@ from purecart.tree.model import Tree
 
 BLOCK = 2**16  # rows, at most
 CACHED = 2**15  # cells that stay in the cache while every tree reads them
-BATCH = 2**16  # walks in one call of a kernel
+RUNS = 8  # of so many cells in a block, so that threads seldom wait for each other's Python
+MOST_WALKS = 2**23  # in one call of a kernel, which Ctrl-C has to wait for
 WORTH_A_THREAD = 2**15  # walks
-WORTH_A_LOOK = 8  # columns for each tree, at most
+WORTH_GATHERING = 8  # columns for each tree, at most
 WIDEST_GATHERED = 128  # columns
-
-Cells = tuple[Floats, int, int]  # a flat table, and the steps from row to row and from column to column
 
 
 def is_fractional(model: Tree[object] | Forest[object]) -> bool:
@@ -58,7 +57,7 @@ def forest_classes(forest: Forest[object], matrix: Floats, workers: int | None) 
     found = np.empty(len(matrix), np.intp)
 
     def keep(rows: slice, outputs: Floats) -> None:
-        found[rows] = elect(np.asfortranarray(outputs), forest)  # numpy is slow along short rows
+        found[rows] = elect(outputs, forest)
 
     _poll(forest, matrix, workers, keep)
     return found
@@ -69,34 +68,30 @@ def _poll(
 ) -> None:
     """Hand the outputs of each block of rows to `keep`."""
     layout = layout_of(forest)
-    slots = layout.slots
-    # With enough trees to share the cost, it pays to gather each row's cells and to look for gaps.
-    is_narrow = matrix.shape[1] <= min(WORTH_A_LOOK * len(layout.roots), WIDEST_GATHERED)
-    may_sprint = is_narrow and not len(slots.tables) + len(slots.questions)
+    slots, trees = layout.slots, len(layout.roots)
+    # With enough trees to share the cost, it pays to put each row's cells side by side.
+    gathers = matrix.shape[1] <= min(WORTH_GATHERING * trees, WIDEST_GATHERED)
+    # Each run of rows brings every tree into the cache again, so large trees need long runs.
+    size = len(slots.nodes) // trees
+    run = max(_cached_rows(matrix), size)
 
     def work(rows: slice) -> None:
-        block = np.ascontiguousarray(matrix[rows], float) if may_sprint else matrix[rows]
-        is_plain = may_sprint and not np.isnan(block.min(initial=0))
-        cells = _cells(block, slice(None)) if may_sprint else _cells(matrix, rows)
-        totals, trees = np.zeros((len(block), slots.ballots.shape[1])), BATCH // len(block)
-        for first in range(0, len(layout.roots), trees):
-            roots = layout.roots[first : first + trees]
-            found = np.empty(len(roots) * len(block), np.intp)
-            _walk(layout, roots, cells, slots.details, found, is_plain)
-            tally(found, slots.ballots, layout.sole, totals)
+        block = matrix[rows]
+        cells = _cells(np.ascontiguousarray(block, float), slice(None)) if gathers else _cells(matrix, rows)
+        totals = np.zeros((slots.ballots.shape[1], len(block)))  # numpy is slow along short rows
+        poll(slots, layout.roots, layout.strides, cells, layout.sole, run, totals)
         totals /= layout.total_weight
-        keep(rows, totals)
+        keep(rows, totals.T)
 
-    # Each block brings every tree into the cache again, so large trees need large blocks.
-    most = max(_cached_rows(matrix), len(slots.nodes) // len(layout.roots))
-    _in_blocks(work, len(matrix), workers, len(layout.roots), min(most, BLOCK))
+    most = min(max(RUNS * _cached_rows(matrix), size), BLOCK, MOST_WALKS // trees + 1)
+    _in_blocks(work, len(matrix), workers, trees, most)
 
 
 def _marks(layout: Layout, marks: Codes, matrix: Floats, workers: int | None) -> Ints:
     found = np.empty(len(matrix), np.intp)
 
     def work(rows: slice) -> None:
-        _walk(layout, layout.roots, _cells(matrix, rows), marks, found[rows])
+        walk(layout.slots, layout.roots, layout.strides, _cells(matrix, rows), marks, found[rows])
 
     _in_blocks(work, len(matrix), workers, most=BLOCK if matrix.dtype == float else _cached_rows(matrix))
     return found
@@ -106,31 +101,13 @@ def _cached_rows(matrix: Floats) -> int:
     return max(CACHED // max(matrix.shape[1], 1), LANES)
 
 
-def _walk(
-    layout: Layout, roots: Ints, cells: Cells, marks: Codes, found: Ints, is_plain: bool = False
-) -> None:
-    scratch = np.zeros((4, LANES), np.intp), np.empty((2, LANES))
-    walk(*layout.slots[:-1], roots, layout.strides, is_plain, *cells, marks, *scratch, found)
-
-
 def _spread(layout: Layout, matrix: Floats, workers: int | None) -> tuple[Floats, Ints]:
-    nodes, details, _, questions, terms, ballots = layout.slots
-    totals, found = np.zeros((len(matrix), ballots.shape[1])), np.zeros(len(matrix), np.intp)
+    slots = layout.slots
+    totals, found = np.zeros((len(matrix), slots.ballots.shape[1])), np.zeros(len(matrix), np.intp)
 
     def work(rows: slice) -> None:
-        stack = np.empty(len(nodes), np.intp), np.empty(len(nodes))
-        spread(
-            nodes,
-            details,
-            questions,
-            terms,
-            ballots,
-            layout.shares,
-            *_cells(matrix, rows),
-            *stack,
-            totals[rows],
-            found[rows],
-        )
+        stack = np.empty(len(slots.nodes), np.intp), np.empty(len(slots.nodes))
+        spread(slots, layout.shares, _cells(matrix, rows), *stack, totals[rows], found[rows])
 
     _in_blocks(work, len(matrix), workers)
     return totals, found

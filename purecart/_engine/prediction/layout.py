@@ -3,6 +3,7 @@
 Each node has a slot of 16 bytes, and siblings have neighbouring slots, so that a step down is an addition.
 """
 
+import math
 import weakref
 from typing import Any, NamedTuple
 
@@ -120,9 +121,9 @@ def _is_fractional(tree: Packed) -> bool:
 
 
 def _strides(tree: Packed, slots: Slots) -> int:
-    """A little less than the training rows' mean depth, or 1 if rows may have to wait at SLOW nodes."""
+    """The training rows' mean depth, or 1 if rows may have to wait at SLOW nodes."""
     depth = float(tree.rows[tree.arity > 0].sum()) / float(tree.rows[0])
-    return 1 if len(slots.questions) else min(round(depth * 0.9), 24)
+    return 1 if len(slots.questions) else min(math.ceil(depth), 24)
 
 
 def _preorder_positions(arity: Ints, branches: Ints, firsts: Ints) -> Ints:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64 as index  # an unsigned index needs no test for counting from the end
 
-from purecart._engine.compiler import entry, inline
+from purecart._engine.compiler import entry, inline, kernel
 from purecart._engine.prediction.layout import (
     BRANCH,
     FEATURE_SHIFT,
@@ -17,15 +17,18 @@ from purecart._engine.prediction.layout import (
     SLOW,
     TABLED,
     Records,
+    Slots,
 )
-from purecart._engine.prediction.prefetching import LINE, prefetch
+from purecart._engine.prediction.scratch import on_stack
 from purecart.arrays import Array, Codes, Floats, Ints
 from purecart.learn.split import MISSING, UNSEEN
 from purecart.tree.packed import OBLIQUE
 
-LANES = 128  # walks in progress together, so that none waits for memory or for a mispredicted jump
-ABREAST = 8  # walks whose state fits in the processor's registers
-WIDEST_PREFETCHED = 64  # cells in a row: a walk reads little of a wider one
+LANES = 256  # walks in progress together, so that none waits for memory or for a mispredicted jump
+ABREAST = 16  # walks that take their steps in turn
+WORTH_A_LOOK = 64  # columns for each tree, at most
+
+Cells = tuple[Floats, int, int]  # a flat table, and the steps from row to row and from column to column
 
 
 class Lanes(NamedTuple):
@@ -66,7 +69,7 @@ def quick_step(
 def sprint(nodes: Records, cells: Floats, lanes: Lanes, count: int, steps: int) -> None:
     """Some steps down, if all questions are thresholds, no cell is a gap, and columns are adjacent.
 
-    Spare lanes of the last group walk too, from wherever they were left, and are ignored.
+    Spare lanes of the last group walk too, and are ignored.
     """
     for group in range(0, count, ABREAST):
         for _ in range(steps):
@@ -80,14 +83,15 @@ def sprint(nodes: Records, cells: Floats, lanes: Lanes, count: int, steps: int) 
 
 
 @inline
-def retire(nodes: Records, lanes: Lanes, count: int, found: Ints) -> int:
+def retire(nodes: Records, lanes: Lanes, count: int, ends: Ints) -> int:
     """Record where each walk is, and keep only those that are not at a leaf."""
+    slots, rows, tasks, links, _, _ = lanes
+    for lane in range(count):
+        ends[index(tasks[lane])], links[lane] = slots[lane], nodes[index(slots[lane])]["link"]
     kept = 0
     for lane in range(count):
-        slot, row, task = lanes.slots[lane], lanes.rows[lane], lanes.tasks[lane]
-        found[index(task)] = slot
-        lanes.slots[index(kept)], lanes.rows[index(kept)], lanes.tasks[index(kept)] = slot, row, task
-        kept += nodes[index(slot)]["link"] & BRANCH > 0
+        slots[index(kept)], rows[index(kept)], tasks[index(kept)] = slots[lane], rows[lane], tasks[lane]
+        kept += links[lane] & BRANCH > 0
     return kept
 
 
@@ -128,85 +132,111 @@ def route(questions: Records, asked: int, terms: Records, cells: Floats, row: in
         question, is_own = questions[index(question["stand_in"])], False
 
 
-@entry
-def walk(
-    nodes: Records,
-    details: Codes,
-    tables: Array[np.uint8],
-    questions: Records,
-    terms: Records,
-    roots: Ints,
-    strides: int,
-    is_plain: bool,
-    cells: Floats,
-    row_step: int,
-    column_step: int,
-    marks: Codes,
-    scratch: Ints,
-    numbers: Floats,
-    found: Ints,
+@kernel
+def descend(
+    model: Slots, roots: Ints, strides: int, table: Cells, start: int, stop: int, is_plain: bool, ends: Ints
 ) -> None:
-    """Fill `found`, which is trees by rows laid flat, with the mark of the leaf that each row reaches."""
-    lanes = Lanes(scratch[0], scratch[1], scratch[2], scratch[3], numbers[0], numbers[1])
-    rows, tree, row = len(found) // len(roots), 0, 0
-    reach = LANES * row_step if row_step <= WIDEST_PREFETCHED else 0
-    pace = reach // (LINE * max(strides, 1)) + 2
-    for start in range(0, len(found), LANES):
-        count, steps = min(LANES, len(found) - start), strides
-        for lane in range(count):
-            lanes.slots[lane], lanes.rows[lane] = roots[index(tree)], row * row_step
-            lanes.tasks[lane] = start + lane
-            tree, row = (tree, row + 1) if row + 1 < rows else (tree + 1, 0)
-        ahead, end = row * row_step, row * row_step + reach  # the next rows arrive while these are walked
-        while count:
-            if is_plain:
-                sprint(nodes, cells, lanes, count, steps)
-            for _ in range(0 if is_plain else steps):
+    """Fill `ends`, tree by tree, with the slot of the leaf that each of some rows reaches: LANES at most."""
+    nodes, details, tables, questions, terms, _ = model
+    cells, row_step, column_step = table
+    slots, rows, tasks = on_stack(LANES, np.intp), on_stack(LANES, np.intp), on_stack(LANES, np.intp)
+    lanes = Lanes(
+        slots, rows, tasks, on_stack(LANES, np.intp), on_stack(LANES, np.float64), on_stack(LANES, np.float64)
+    )
+    count, steps = 0, strides
+    for root in roots:
+        for row in range(stop - start):
+            lane = index(count + row)
+            slots[lane], rows[lane], tasks[lane] = root, (start + row) * row_step, lane
+        count += stop - start
+    for spare in range(count, min(count + ABREAST, LANES)):
+        slots[spare], rows[spare] = slots[0], rows[0]
+    while count:
+        if is_plain:
+            sprint(nodes, cells, lanes, count, steps)
+        else:
+            for _ in range(steps):
                 quick_step(nodes, tables, cells, column_step, lanes, count)
-                for _ in range(min(pace, (end - ahead) // LINE)):
-                    prefetch(cells, ahead)
-                    ahead += LINE
-            for lane in range(count if len(questions) else 0):
-                if nodes[index(lanes.slots[lane])]["link"] & SLOW:
-                    asked = details[index(lanes.slots[lane])]
-                    child = route(questions, asked, terms, cells, lanes.rows[lane], column_step)
-                    lanes.slots[lane] = questions[asked]["first"] + child
-            count, steps = retire(nodes, lanes, count, found), min(max(steps, 1), 4)
-    for task in range(len(found)):
-        found[task] = marks[index(found[task])]
+        for waiting in range(count if len(questions) else 0):
+            if nodes[index(slots[waiting])]["link"] & SLOW:
+                asked = details[index(slots[waiting])]
+                child = route(questions, asked, terms, cells, rows[waiting], column_step)
+                slots[waiting] = questions[asked]["first"] + child
+        count, steps = retire(nodes, lanes, count, ends), min(max(steps, 1), 3)
+
+
+@inline
+def may_sprint(model: Slots, trees: int, table: Cells, start: int, stop: int) -> bool:
+    """Whether `sprint` suits some rows. Reading them in order also fetches them sooner than walks would."""
+    cells, row_step, column_step = table
+    if column_step != 1 or not 0 < row_step <= WORTH_A_LOOK * trees:
+        return False
+    gaps = 0
+    for place in range(start * row_step, stop * row_step):
+        gaps += np.isnan(cells[index(place)])
+    return gaps + len(model.tables) + len(model.questions) == 0
 
 
 @entry
-def tally(found: Ints, ballots: Floats, sole: Ints, totals: Floats) -> None:
-    """Add to each row's totals the ballots that were found for it, in tree order."""
-    rows, width = totals.shape
-    for first in range(0, len(found), rows):
-        for row in range(rows):
-            ballot = index(found[index(first + row)])
-            if width > 2 and sole[ballot] >= 0:  # adding its zeros would change no bit
-                totals[row, index(sole[ballot])] += ballots[ballot, index(sole[ballot])]
-                continue
+def walk(model: Slots, roots: Ints, strides: int, table: Cells, marks: Codes, found: Ints) -> None:
+    """Fill `found` with the mark of the leaf that each row reaches in one tree."""
+    ends = on_stack(LANES, np.intp)
+    for start in range(0, len(found), LANES):
+        stop = min(start + LANES, len(found))
+        descend(model, roots, strides, table, start, stop, may_sprint(model, 1, table, start, stop), ends)
+        for row in range(start, stop):
+            found[index(row)] = marks[index(ends[index(row - start)])]
+
+
+@inline
+def tally(model: Slots, sole: Ints, ends: Ints, start: int, stop: int, totals: Floats) -> None:
+    """Add to some rows' totals the ballots of the leaves that they reached."""
+    ballots, width = model.ballots, len(totals)
+    for task in range(stop - start):
+        ends[task] = model.details[index(ends[task])]
+    for task in range(stop - start):
+        ballot, row = index(ends[task]), index(start + task)
+        if width <= 2:  # a loop would cost more than its work
+            totals[0, row] += ballots[ballot, 0]
+            if width == 2:
+                totals[1, row] += ballots[ballot, 1]
+        elif sole[ballot] >= 0:  # adding its zeros would change no bit
+            totals[index(sole[ballot]), row] += ballots[ballot, index(sole[ballot])]
+        else:
             for column in range(width):
-                totals[row, column] += ballots[ballot, column]
+                totals[column, row] += ballots[ballot, column]
+
+
+@entry
+def poll(model: Slots, roots: Ints, strides: int, table: Cells, sole: Ints, run: int, totals: Floats) -> None:
+    """Add up the ballots in tree order, as classes by rows. All trees hear a `run` of rows, then the next."""
+    ends, rows = on_stack(LANES, np.intp), totals.shape[1]
+    for first in range(0, rows, run):
+        last = min(first + run, rows)
+        is_plain = may_sprint(model, len(roots), table, first, last)
+        together = max(LANES // (last - first), 1)
+        for tree in range(0, len(roots), together):
+            voters = roots[tree : tree + together]
+            for start in range(first, last, LANES):
+                stop = min(start + LANES, last)
+                descend(model, voters, strides, table, start, stop, is_plain, ends)
+                for voter in range(len(voters)):
+                    tally(model, sole, ends[voter * (stop - start) :], start, stop, totals)
 
 
 @entry
 def spread(
-    nodes: Records,
-    details: Codes,
-    questions: Records,
-    terms: Records,
-    ballots: Floats,
+    model: Slots,
     shares: Floats,
-    cells: Floats,
-    row_step: int,
-    column_step: int,
+    table: Cells,
     pending: Ints,
     pending_shares: Floats,
     totals: Floats,
     found: Ints,
 ) -> None:
     """Walk a fractional tree in preorder, adding up each row's output and finding its chief leaf's slot."""
+    nodes, details, _, questions, terms, ballots = model
+    cells, row_step, column_step = table
     for row in range(len(found)):
         pending[0], pending_shares[0], height, largest = 0, 1.0, 1, 0.0
         while height:
