@@ -7,6 +7,7 @@ import purecart as pc
 from purecart._engine.ranking import driver, hashing
 from purecart.data import ranks
 from purecart.data.tasks import roles_of, with_values
+from tests.engine.test_loading import run
 
 ODD = [np.inf, -np.inf, np.nan, -np.nan, 0.0, -0.0, 5e-324, -5e-324, 1.7e308, -1.7e308]
 STYLES = {
@@ -118,3 +119,9 @@ def test_a_column_may_have_more_levels_than_rows():
     data = pc.regression({"a": [0.5], "flag": [True], "b": [2.5]}, [1.0])
     assert [data.column(name) for name in data.features] == [[0.5], [True], [2.5]]
     assert data.starts.tolist() == [0, 2, 5, 7]
+
+
+def test_the_engine_ranks_a_small_table_only_once_growth_has_loaded_it():
+    ask = "pc.regression([[1.0]], [0]); print('purecart._engine.ranking.driver' in sys.modules);"
+    out, _ = run(f"import sys, purecart as pc; {ask} import purecart._engine.growth.driver; {ask}")
+    assert out.split() == ["False", "True"]

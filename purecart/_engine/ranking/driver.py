@@ -31,7 +31,7 @@ _number.disable_compile()
 
 
 def rank(columns: Floats, codes: Codes, room: Floats) -> list[Floats]:
-    """`ranks.rank`, in linear time for all but contrived columns."""
+    """`ranks.rank`, in linear time, but for tight clusters far apart, which are left to it."""
     seen, sizes = _distinct(columns if columns.flags.aligned else columns.copy(), codes, room)
     (few,), (many,) = sizes.nonzero(), (sizes == 0).nonzero()
     levels: dict[int, Floats] = {}

@@ -1,6 +1,6 @@
 """Ranking any columns: a radix sort on short keys nearly orders the rows, and insertion does the rest.
 
-An item is a row, in the low half of an integer, under its key.
+An item is a row, in the low half of an integer, beneath its key.
 """
 
 from purecart._engine.compiler import entry
