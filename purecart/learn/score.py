@@ -3,27 +3,19 @@
 from collections.abc import Iterator
 
 import numpy as np
-from attrs import frozen
 
-from purecart import criteria
-from purecart.arrays import Bools, Floats, Ints
+from purecart.arrays import Bools, Ints
 from purecart.learn.axes import Axis, axes
-from purecart.learn.c45.cases import gain_slack, is_many_valued, multiway_gain, under_c45_rules
+from purecart.learn.c45.cases import averaging, split_information, under_c45_rules
 from purecart.learn.categories import category_cuts
-from purecart.learn.cuts import Chain, Cuts, Singles, Subsets
+from purecart.learn.cuts import Chain, Cuts, Subsets
 from purecart.learn.gains import gains
 from purecart.learn.sample import Sample
+from purecart.learn.scored import Scored
 from purecart.learn.select import Candidate, highest_gain
 from purecart.scalar.conventions import tie_bar
 
-
-@frozen(eq=False)
-class Scored:
-    """A family of cuts, with a row of gains for each cut and a column for each place the gaps may go."""
-
-    cuts: Cuts
-    gaps: tuple[int | None, ...]
-    gains: Floats
+__all__ = ["Scored", "score", "scored_cuts"]
 
 
 def score(sample: Sample) -> tuple[Candidate, ...]:
@@ -54,28 +46,25 @@ def _candidate(axis: Axis, families: list[Scored], best: float, top: float) -> C
         first, place = np.argwhere(family.gains >= bar)[0]
         return family.cuts.first_side(first), family.gaps[place]
 
-    return Candidate(
-        best,
-        sample.impurity,
-        lambda: axis.question(*cut()),
-        lambda: float(criteria.entropy(np.bincount(axis.sides(*cut()), axis.table[1]).astype(float))),
-        gain_slack(sample.training),
-        axis.is_multiway and is_many_valued(axis.column, sample),
-    )
+    ask, measure = lambda: axis.question(*cut()), lambda: split_information(axis, *cut())
+    return Candidate(best, sample.impurity, ask, measure, *averaging(axis.column, sample))
 
 
 def scored_cuts(axis: Axis) -> Iterator[Scored]:
-    """Every question about an axis. The last asks only whether the value is missing."""
+    """Every question that the recipe allows about an axis."""
+    return under_c45_rules(axis, _two_way_cuts(axis))
+
+
+def _two_way_cuts(axis: Axis) -> Iterator[Scored]:
+    """Subsets of a category or thresholds of an order, and last the question whether the value is missing."""
     count, learns = len(axis.values), axis.has_gaps and axis.sample.recipe.missing == "learn"
     places = (1, 0) if learns else (None,)
 
     def scored(cuts: Cuts, is_offered: Bools | bool = True) -> Scored:
         found = np.array([gains(axis, cuts, gaps) for gaps in places]).T
-        return Scored(cuts, places, under_c45_rules(axis, cuts, np.where(is_offered, found, -np.inf)))
+        return Scored(cuts, places, np.where(is_offered, found, -np.inf))
 
-    if count > 1 and axis.is_multiway:
-        yield Scored(Singles(), places, np.array([[multiway_gain(axis)]]))
-    elif count > 1 and axis.column.kind == "category":
+    if count > 1 and axis.column.kind == "category":
         yield from map(scored, category_cuts(axis))
     elif count > 1:
         yield scored(Chain(np.arange(count)), axis.offered()[:, None])

@@ -9,7 +9,7 @@ from purecart.data.queries import encode, encode_targets
 from purecart.data.schema import Label
 from purecart.errors import DataError, warn
 from purecart.learn.c45.collapse import check_counts_errors, collapsed
-from purecart.learn.c45.fractions import canonical_order
+from purecart.learn.c45.fractions import Cases, canonical_order
 from purecart.learn.c45.pessimistic import Divide, Pruner, Rows, checked_confidence
 from purecart.pruning.verbs import with_pruned
 from purecart.tree.model import Tree
@@ -69,7 +69,8 @@ def prune_pessimistic(
     order = canonical_order(columns, data.weights, labels)
     rows = Rows(tree.schema, is_multiway(tree), columns, labels.astype(np.intp))
     pruner = Pruner(tree.schema, rows.is_multiway, _divider(rows, tree, backend), confidence, raising)
-    return tree.with_root(pruner.prune(tree.root, rows.cases(order, data.weights[order])))
+    weights = data.weights[order]
+    return tree.with_root(pruner.prune(tree.root, Cases(order, weights, rows.tally(order, weights))))
 
 
 def _divider(rows: Rows, tree: Tree[object], backend: Backend) -> Divide:

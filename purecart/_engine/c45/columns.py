@@ -8,15 +8,35 @@ from typing import NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from purecart._engine.c45.dealer import END, START
 from purecart._engine.compiler import entry, inline, kernel, wide
 from purecart.arrays import Array, Bools, Codes, Floats, Ints
 from purecart.criteria import LOG_2, entropy, x_log_x
-from purecart.scalar.conventions import Limits, may_be_leaf, tie_bar
+from purecart.scalar.conventions import Limits, may_be_leaf, may_split, tie_bar
 from purecart.scalar.quinlan import LEAST_PROFIT, adds_to_price, has_cases, threshold_cases, threshold_price
 
 ROWS, WEIGHT, COUNTS = range(3)  # a line of a table: its rows, its weight, then the weight of each class
-GAIN, SPLIT_INFORMATION, LOW, HIGH = range(4)  # a line of the results; LOW and HIGH flank a threshold
+FIELDS = 6  # in a line of the results, where LOW and HIGH flank a threshold
+COLUMN, IMPURITY, GAIN, SPLIT_INFORMATION, LOW, HIGH = range(FIELDS)
 ROUGH = 1e-9  # bits; far more than the error of a rough gain
+
+
+class Table(NamedTuple):
+    """A Dataset's arrays."""
+
+    codes: Codes
+    all_levels: Floats
+    starts: Ints
+    is_multiway: Bools
+    labels: Ints
+
+
+class Rules(NamedTuple):
+    """What a recipe asks of a question. Under C4.5 a threshold `is_priced`."""
+
+    limits: Limits
+    min_cases: float
+    is_priced: bool
 
 
 class Scratch(NamedTuple):
@@ -56,31 +76,46 @@ def make_scratch(rows: int, levels: int, classes: int) -> Scratch:
 
 @entry
 def scan(
-    codes: Codes,
-    all_levels: Floats,
-    starts: Ints,
-    is_multiway: Bools,
-    labels: Ints,
+    table: Table,
+    rules: Rules,
     rows: Ints,
     weights: Floats,
-    limits: Limits,
-    min_cases: float,
-    is_priced: bool,
+    spans: Ints,
+    depth: int,
     scratch: Scratch,
     results: Floats,
-) -> float:
-    """Fill a line of `results` for each column, with a gain of -inf for no question. Return the impurity."""
-    width = COUNTS + _relabel(labels, rows, weights, scratch)
-    impurity, weight = entropy(scratch.side[COUNTS:width]), scratch.side[WEIGHT]
-    for column in range(len(codes)):
-        result, values = results[column], all_levels[starts[column] : starts[column + 1]]
-        count = _tabulate(codes[column], len(values) - 1, rows, weights, width, scratch)
-        result[GAIN] = -np.inf
-        if count > 1 and is_multiway[column]:
-            _multiway(count, width, weight, limits, min_cases, scratch, result)
+    ends: Ints,
+) -> int:
+    """Scan some nodes of one depth. Leave in `ends` where each one's results end, and return the last."""
+    found = 0
+    for node in range(len(ends)):
+        start, end = spans[START, node], spans[END, node]
+        if may_split(rules.limits, end - start, depth):
+            found += _scan_node(table, rules, rows[start:end], weights[start:end], scratch, results[found:])
+        ends[node] = found
+    return found
+
+
+@kernel
+def _scan_node(
+    table: Table, rules: Rules, rows: Ints, weights: Floats, scratch: Scratch, results: Floats
+) -> int:
+    """Fill a line of `results` for each column that has a question, and return their number."""
+    width, found = COUNTS + _relabel(table.labels, rows, weights, scratch), 0
+    weight = scratch.side[WEIGHT]
+    if width == COUNTS + 1 or not has_cases(weight, 2 * rules.min_cases):
+        return found
+    impurity = entropy(scratch.side[COUNTS:width])
+    for column in range(len(table.codes)):
+        result, values = results[found], table.all_levels[table.starts[column] : table.starts[column + 1]]
+        count = _tabulate(table.codes[column], len(values) - 1, rows, weights, width, scratch)
+        result[COLUMN], result[IMPURITY], result[GAIN] = column, impurity, -np.inf
+        if count > 1 and table.is_multiway[column]:
+            _multiway(count, width, weight, rules, scratch, result)
         elif count > 1:
-            _threshold(values, count, width, weight, impurity, limits, min_cases, is_priced, scratch, result)
-    return impurity
+            _threshold(values, count, width, weight, rules, scratch, result)
+        found += result[GAIN] > -np.inf
+    return found
 
 
 @kernel
@@ -137,39 +172,31 @@ def _list_levels(codes: Codes, gap: int, rows: Ints, scratch: Scratch) -> int:
 
 
 @kernel
-def _multiway(
-    count: int, width: int, weight: float, limits: Limits, min_cases: float, scratch: Scratch, result: Floats
-) -> None:
-    table, known = scratch.table, scratch.side
-    _clear(known, width)
-    after, large = 0.0, 0
-    for group in range(count):
-        line = table[group * width : (group + 1) * width]
-        if not may_be_leaf(limits, line[ROWS], line[WEIGHT]):
+def _multiway(count: int, width: int, weight: float, rules: Rules, scratch: Scratch, result: Floats) -> None:
+    table, known, large = scratch.table, scratch.side, 0
+    for line in range(0, count * width, width):
+        if not may_be_leaf(rules.limits, table[line + ROWS], table[line + WEIGHT]):
             return
+        large += has_cases(table[line + WEIGHT], rules.min_cases)
+    if large < 2:
+        return
+    _clear(known, width)
+    after = 0.0
+    for group in range(count):
         _add(known, table, group, width)
-        after += _loss(line, width)
-        large += has_cases(line[WEIGHT], min_cases)
-    if large >= 2:
-        for group in range(count + 1):
-            scratch.answers[group] = table[group * width + WEIGHT]
-        result[GAIN] = (_loss(known, width) - after) / weight
-        result[SPLIT_INFORMATION] = entropy(scratch.answers[: count + 1])
+        if table[group * width + ROWS] > 1:  # one row is pure
+            after += _loss(table[group * width : (group + 1) * width], width)
+    for group in range(count + 1):
+        scratch.answers[group] = table[group * width + WEIGHT]
+    result[GAIN] = (_loss(known, width) - after) / weight
+    result[SPLIT_INFORMATION] = entropy(scratch.answers[: count + 1])
 
 
 @kernel
 def _threshold(
-    values: Floats,
-    count: int,
-    width: int,
-    weight: float,
-    impurity: float,
-    limits: Limits,
-    min_cases: float,
-    is_priced: bool,
-    scratch: Scratch,
-    result: Floats,
+    values: Floats, count: int, width: int, weight: float, rules: Rules, scratch: Scratch, result: Floats
 ) -> None:
+    limits, min_cases, is_priced = rules
     table, side, gains, levels = scratch.table, scratch.side, scratch.gains, scratch.levels
     _clear(side, width)
     for group in range(count):
@@ -186,7 +213,7 @@ def _threshold(
     if is_priced and best - price < LEAST_PROFIT:
         return
     cut = 0
-    while gains[cut] - price < tie_bar(best - price, impurity):
+    while gains[cut] - price < tie_bar(best - price, result[IMPURITY]):
         cut += 1
     answers = scratch.answers
     _clear(answers, 3)

@@ -7,24 +7,35 @@ from purecart.data.schema import Schema
 from purecart.errors import OptionError
 from purecart.learn.prune import with_children
 from purecart.scalar.quinlan import COLLAPSE_SLACK
-from purecart.tree.nodes import Leaf, Node, fold
-from purecart.tree.summaries import ClassSummary
+from purecart.tree.nodes import Branch, Node
+from purecart.tree.recursion import Step, unfold
+from purecart.tree.summaries import ClassSummary, Summary
 
 
 def collapsed(root: Node) -> Node:
     """A classification tree without the subtrees that do not lower its training error."""
 
-    def combine(node: Node, below: tuple[tuple[Node, float], ...]) -> tuple[Node, float]:
-        """The collapsed node, and the errors of the leaves that it had."""
-        assert isinstance(node.summary, ClassSummary)
-        as_leaf = errors_of(node.summary.counts)
-        if isinstance(node, Leaf):
-            return node, as_leaf
-        children, errors = zip(*below, strict=True)
-        as_tree = math.fsum(errors)
-        return with_children(node, children if as_tree < as_leaf - COLLAPSE_SLACK else ()), as_tree
+    def step(branch: Branch) -> Step[Branch, tuple[Node, float]]:
+        """The collapsed branch, and the errors of the leaves that it had."""
 
-    return fold(combine, root)[0]
+        def combine(below: tuple[tuple[Node, float], ...]) -> tuple[Node, float]:
+            found = iter(below)
+            parts = [
+                next(found) if isinstance(c, Branch) else (c, _errors(c.summary)) for c in branch.children
+            ]
+            children, errors = zip(*parts, strict=True)
+            as_tree = math.fsum(errors)
+            is_useful = as_tree < _errors(branch.summary) - COLLAPSE_SLACK
+            return with_children(branch, children if is_useful else ()), as_tree
+
+        return Step(tuple([child for child in branch.children if isinstance(child, Branch)]), combine)
+
+    return unfold(step, root)[0] if isinstance(root, Branch) else root
+
+
+def _errors(summary: Summary) -> float:
+    assert isinstance(summary, ClassSummary)
+    return errors_of(summary.counts)
 
 
 def errors_of(counts: Sequence[float]) -> float:

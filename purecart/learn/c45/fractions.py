@@ -1,21 +1,53 @@
 """Fractional rows, and an order in which their sums do not depend on the order of the table."""
 
+import math
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import TypeAlias
 
 import numpy as np
-from attrs import evolve
+from attrs import define, evolve
 
 from purecart.arrays import Floats, Ints
 from purecart.learn.sample import Sample
+from purecart.tree.summaries import ClassSummary
+
+Tally: TypeAlias = tuple[float, ...]  # a number of rows, then the weight of each class
 
 
-class Cases(NamedTuple):
-    """Rows, how much of each one's weight reaches a node, and the total of that for each class."""
+@define(eq=False)
+class Cases:
+    """Rows, how much of each one's weight reaches a node, and their totals."""
 
     rows: Ints
     weights: Floats
-    counts: list[float]
+    tally: Tally
+
+
+@define(eq=False)
+class Parts:
+    """A node's cases, divided among the answers that occur. For a leaf, the tally is enough.
+
+    The parts' rows and weights lie end to end, each from its start to its end.
+    """
+
+    answers: list[int]
+    starts: list[int]
+    ends: list[int]
+    tallies: list[Tally]
+    rows: Ints
+    weights: Floats
+
+    def cases(self, place: int) -> Cases:
+        start, end = self.starts[place], self.ends[place]
+        return Cases(self.rows[start:end], self.weights[start:end], self.tallies[place])
+
+
+def weight_of(tally: Tally) -> float:
+    return math.fsum(tally[1:])
+
+
+def summary_of(tally: Tally) -> ClassSummary:
+    return ClassSummary(int(tally[0]), tally[1:])
 
 
 def canonical_order(columns: Iterable[Floats], weights: Floats, targets: Floats) -> Ints:

@@ -1,26 +1,26 @@
 """C4.5's pruning: replace a subtree by a leaf, or by its largest branch, if that should err no more."""
 
 import math
-from collections.abc import Callable, Generator, Iterable, Mapping
-from functools import cache
+from collections.abc import Callable, Generator, Mapping
+from functools import cache, lru_cache
+from itertools import accumulate
 from statistics import NormalDist
-from typing import Any, NamedTuple, TypeAlias, cast
+from typing import Any, TypeAlias
 
 import numpy as np
-from attrs import frozen
+from attrs import define, frozen
 
 from purecart import options
 from purecart.arrays import Floats, Ints
 from purecart.data.schema import Schema
 from purecart.learn.axes import multiway
 from purecart.learn.c45.collapse import errors_of
-from purecart.learn.c45.fractions import Cases
+from purecart.learn.c45.fractions import Cases, Parts, Tally, summary_of, weight_of
 from purecart.learn.split import MISSING, deal, route
 from purecart.scalar.quinlan import PRUNING_SLACK
-from purecart.tree.nodes import Branch, Leaf, Node, children_of
+from purecart.tree.nodes import Branch, Leaf, Node
 from purecart.tree.questions import Partition
-from purecart.tree.recursion import Step, descend, unfold
-from purecart.tree.summaries import ClassSummary, heaviest
+from purecart.tree.summaries import heaviest
 
 
 def pessimistic_errors(weight: float, errors: float, confidence: float = 0.25) -> float:
@@ -56,31 +56,31 @@ def _deviate(confidence: float) -> float:
     return -NormalDist().inv_cdf(confidence)
 
 
-class Subtree(NamedTuple):
-    """A node, its children by answer, the cases that it was last pruned for, and its expected errors.
+@define(eq=False)
+class Subtree:
+    """A pruned branch, with the cases that it was pruned for and the errors to expect of it.
 
-    A leaf is fitted anew to whatever reaches it, so until then it is left out of its parent's children.
+    `below` holds the children that are branches, by answer. A leaf is fitted anew to whatever reaches it.
     """
 
-    node: Node
-    children: Mapping[int, "Subtree"]
-    cases: Cases | None = None
-    errors: float = math.nan
+    branch: Branch
+    below: Mapping[int, "Subtree"]
+    cases: Cases
+    errors: float
 
     def is_pruned_for(self, cases: Cases) -> bool:
         # Raising only ever adds rows, so the same number of rows means the same rows.
-        own = self.cases
-        return (
-            own is not None
-            and own.counts == cases.counts
-            and own.weights.tobytes() == cases.weights.tobytes()
-        )
+        return self.cases.tally == cases.tally and self.cases.weights.tobytes() == cases.weights.tobytes()
 
 
-Divide: TypeAlias = Callable[[Branch, Cases], Mapping[int, Cases]]  # the cases for each answer that occurs
-Recursion: TypeAlias = Generator[tuple[Subtree, Cases], Subtree, Subtree]
+Divide: TypeAlias = Callable[[Branch, Cases], Parts]
+Pruned: TypeAlias = Subtree | None  # None is a leaf
+Recursion: TypeAlias = Generator[tuple[Branch | Subtree, Cases], Pruned, Pruned]
 
-NEW_LEAF = Subtree(Leaf(ClassSummary(0, ())), {})  # for an answer that has no child
+
+@lru_cache(2**12)  # most leaves are small, and much alike
+def leaf_errors(tally: Tally, confidence: float) -> float:
+    return _upper_limit(weight_of(tally), errors_of(tally[1:]), confidence)
 
 
 @frozen(eq=False)
@@ -97,57 +97,54 @@ class Pruner:
     confidence: float
     raising: bool
 
-    def step(self, subtree: Subtree, cases: Cases) -> Recursion:
+    def step(self, tree: Branch | Subtree, cases: Cases) -> Recursion:
         """Prune the children, then keep the best of a leaf, the largest child, and the branch as it is.
 
         Each `yield` is a recursive call.
         """
-        if subtree.is_pruned_for(cases):
-            return subtree
-        branch, children = subtree.node, {}
-        if isinstance(branch, Leaf):
-            return self.leaf(cases)
-        for answer, part in self.divide(branch, cases).items():
-            below = subtree.children.get(answer, NEW_LEAF)
-            children[answer] = (yield below, part) if isinstance(below.node, Branch) else self.leaf(part)
-        leaf = self.leaf(cases)
-        if len(children) < 2:
-            return next(iter(children.values()), leaf)
-        weights = [child.node.summary.weight for child in children.values()]
-        largest = [*children.values()][-1 - heaviest(reversed(weights))]
-        kept = math.fsum([child.errors for child in children.values()])
-        raised = self.errors(largest, cases) if self.raising and largest.children else math.inf
-        if leaf.errors <= min(kept, raised) + PRUNING_SLACK:
-            return leaf
-        if raised <= kept + PRUNING_SLACK:
+        if isinstance(tree, Subtree) and tree.is_pruned_for(cases):
+            return tree
+        branch, old = (
+            (tree.branch, tree.below) if isinstance(tree, Subtree) else (tree, self._by_answer(tree))
+        )
+        parts, below, errors = self.divide(branch, cases), {}, []
+        for place, answer in enumerate(parts.answers):
+            if answer in old and (child := (yield old[answer], parts.cases(place))):
+                below[answer] = child
+                errors.append(child.errors)
+            else:
+                errors.append(leaf_errors(parts.tallies[place], self.confidence))
+        if len(errors) < 2:
+            return next(iter(below.values()), None)
+        largest = below.get(_largest(parts)) if self.raising and below else None
+        kept, raised = math.fsum(errors), self.errors(largest, cases) if largest else math.inf
+        if leaf_errors(cases.tally, self.confidence) <= min(kept, raised) + PRUNING_SLACK:
+            return None
+        if largest and raised <= kept + PRUNING_SLACK:
             return (yield largest, cases)
-        question, nodes = branch.question, [child.node for child in children.values()]
-        if self.is_multiway and isinstance(question, Partition):
-            question = multiway(self.schema.column(question.feature), children, weights)
-        return Subtree(Branch(leaf.node.summary, question, nodes, branch.surrogates), children, cases, kept)
-
-    def leaf(self, cases: Cases) -> Subtree:
-        return Subtree(Leaf(ClassSummary(len(cases.rows), cases.counts)), {}, cases, self.leaf_errors(cases))
-
-    def leaf_errors(self, cases: Cases) -> float:
-        return _upper_limit(math.fsum(cases.counts), errors_of(cases.counts), self.confidence)
+        return Subtree(self._refitted(branch, cases, parts, below), below, cases, kept)
 
     def errors(self, subtree: Subtree, cases: Cases) -> float:
         """The errors to expect if a subtree took some cases, and its leaves were labelled anew."""
-        total, pending = 0.0, [(subtree, cases)]
+        errors, pending = [], [(subtree, cases)]
         while pending:
             subtree, cases = pending.pop()
             if subtree.is_pruned_for(cases):
-                total += subtree.errors
-            elif isinstance(subtree.node, Branch) and (parts := self.divide(subtree.node, cases)):
-                pending += [(subtree.children.get(answer, NEW_LEAF), part) for answer, part in parts.items()]
-            else:
-                total += self.leaf_errors(cases)
-        return total
+                errors.append(subtree.errors)
+                continue
+            parts = self.divide(subtree.branch, cases)
+            for place, answer in enumerate(parts.answers):
+                if answer in subtree.below:
+                    pending.append((subtree.below[answer], parts.cases(place)))
+                else:
+                    errors.append(leaf_errors(parts.tallies[place], self.confidence))
+            if not parts.answers:
+                errors.append(leaf_errors(cases.tally, self.confidence))
+        return math.fsum(errors)
 
     def prune(self, root: Node, cases: Cases) -> Node:
         """Run `step` without the call stack. `unfold` cannot, since raising recurs on a result."""
-        calls = [self.step(unfold(self._by_answer, root), cases)]
+        calls = [self.step(root, cases)] if isinstance(root, Branch) else []
         result: Any = None
         while calls:
             try:
@@ -156,18 +153,31 @@ class Pruner:
             except StopIteration as returned:
                 calls.pop()
                 result = returned.value
-        return cast(Subtree, result).node
+        return _node(result, cases.tally)
 
-    def _by_answer(self, node: Node) -> Step[Node, Subtree]:
-        children = children_of(node)
-        answers: Iterable[int] = range(len(children))
-        if self.is_multiway and isinstance(node, Branch) and isinstance(node.question, Partition):
-            codes = self.schema.column(node.question.feature).codes
-            answers = [codes[category] for (category,) in node.question.groups]
-        branches = {a: child for a, child in zip(answers, children, strict=True) if isinstance(child, Branch)}
-        return descend(
-            branches.values(), lambda below: Subtree(node, dict(zip(branches, below, strict=True)))
-        )
+    def _by_answer(self, branch: Branch) -> Mapping[int, Branch]:
+        """The children that are branches."""
+        found = {place: child for place, child in enumerate(branch.children) if isinstance(child, Branch)}
+        if found and self.is_multiway and isinstance(question := branch.question, Partition):
+            codes = self.schema.column(question.feature).codes
+            return {codes[value]: child for place, child in found.items() for value in question.groups[place]}
+        return found
+
+    def _refitted(self, branch: Branch, cases: Cases, parts: Parts, below: Mapping[int, Subtree]) -> Branch:
+        question, children = branch.question, map(_node, map(below.get, parts.answers), parts.tallies)
+        if self.is_multiway and isinstance(question, Partition):
+            column = self.schema.column(question.feature)
+            question = multiway(column, parts.answers, map(weight_of, parts.tallies))
+        return Branch(summary_of(cases.tally), question, children, branch.surrogates)
+
+
+def _largest(parts: Parts) -> int:
+    """The answer with the most weight: the last, if several are tied."""
+    return parts.answers[-1 - heaviest(map(weight_of, reversed(parts.tallies)))]
+
+
+def _node(pruned: Pruned, tally: Tally) -> Node:
+    return pruned.branch if pruned else Leaf(summary_of(tally))
 
 
 @frozen(eq=False)
@@ -183,12 +193,10 @@ class Rows:
         numbers: Floats = self.columns[self.schema.positions[feature]]
         return numbers
 
-    def cases(self, rows: Ints, weights: Floats) -> Cases:
-        return Cases(
-            rows, weights, np.bincount(self.labels[rows], weights, len(self.schema.classes)).tolist()
-        )
+    def tally(self, rows: Ints, weights: Floats) -> Tally:
+        return len(rows), *np.bincount(self.labels[rows], weights, len(self.schema.classes)).tolist()
 
-    def divide(self, branch: Branch, cases: Cases) -> dict[int, Cases]:
+    def divide(self, branch: Branch, cases: Cases) -> Parts:
         """The cases for each answer that occurs. Gaps are shared in proportion to the known answers."""
         question = branch.question
         if self.is_multiway and isinstance(question, Partition):
@@ -200,8 +208,12 @@ class Rows:
             )
         present = np.unique(answers[answers != MISSING]).astype(np.intp)
         if not len(present):
-            return {}
+            return Parts([], [], [], [], cases.rows, cases.weights)
         children = np.where(answers == MISSING, MISSING, present.searchsorted(answers))
         known = np.bincount(children + 1, cases.weights)[1:]
-        dealt = zip(present.tolist(), deal(children, cases.weights, known / known.sum()), strict=True)
-        return {answer: self.cases(cases.rows[places], weights) for answer, (places, weights) in dealt}
+        places, weights = zip(*deal(children, cases.weights, known / known.sum()), strict=True)
+        rows = [cases.rows[own] for own in places]
+        bounds, tallies = [*accumulate(map(len, rows), initial=0)], [*map(self.tally, rows, weights)]
+        return Parts(
+            present.tolist(), bounds[:-1], bounds[1:], tallies, *map(np.concatenate, (rows, weights))
+        )
