@@ -48,11 +48,29 @@ def reduce_error(
 
 
 def cheaper(node: Node, as_leaf: float, below: Sequence[Pruned]) -> Pruned:
-    """A node as a leaf, or as a branch over its pruned children. A tie goes to the leaf."""
+    """A node as a leaf, or as a branch over its pruned children."""
     as_branch = sum(child.cost for child in below) if below else math.inf
-    if as_leaf - TIE * abs(as_leaf) <= as_branch or as_branch == math.inf:
+    if prefers_leaf(as_leaf, as_branch):
         return Pruned(with_children(node, ()), as_leaf)
     return Pruned(with_children(node, [child.node for child in below]), as_branch)
+
+
+def prefers_leaf(as_leaf: float, as_branch: float) -> bool:
+    """Whether a node costs no more as a leaf. A tie goes to the leaf."""
+    return as_leaf - TIE * abs(as_leaf) <= as_branch or as_branch == math.inf
+
+
+def kept_branches(parents: Sequence[int], as_leaves: Sequence[float]) -> list[bool]:
+    """Which nodes `prune` keeps as branches, given in preorder each one's parent and its cost as a leaf."""
+    is_branch, as_branches = [False] * len(parents), dict[int, float]()
+    for node in reversed(range(len(parents))):
+        cost, parent = as_leaves[node], parents[node]
+        if node in as_branches and not prefers_leaf(cost, as_branches[node]):
+            is_branch[node], cost = True, as_branches[node]
+        as_branches[parent] = as_branches.get(parent, 0.0) + cost
+    for node in range(1, len(parents)):
+        is_branch[node] &= is_branch[parents[node]]
+    return is_branch
 
 
 def with_children(node: Node, children: Sequence[Node]) -> Node:

@@ -1,39 +1,36 @@
 """The pruning path: every tree that cost-complexity pruning can give, and the alpha at which each starts."""
 
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Generic, overload
 
 import numpy as np
 from attrs import frozen
 
 from purecart import options
-from purecart.arrays import Floats
+from purecart.arrays import Floats, Ints, sealed
 from purecart.backends import Backend
 from purecart.criteria import Criterion
 from purecart.data.schema import Label
-from purecart.learn.prune import with_children
 from purecart.learn.risks import in_target_units, node_risks, risk_unit
 from purecart.printing import text_table
+from purecart.pruning.cutting import cut
 from purecart.pruning.schedules import Schedule, schedule_of
-from purecart.pruning.verbs import with_pruned
 from purecart.tree.model import Tree
-from purecart.tree.nodes import Node, children_of
 from purecart.tree.outline import parents_of
-from purecart.tree.recursion import Step, descend, unfold
 
 SHOWN = 24  # a printed table is cut short beyond about this many rows
 
 
 @frozen(repr=False)
 class Prunings(Sequence[Tree[Label]]):
-    """The trees of a path. Each is built when it is asked for, in time proportional to its own size."""
+    """The trees of a path. Each is built when it is asked for."""
 
     _tree: Tree[Label]
-    _starts: tuple[int, ...]
+    _starts: bytes  # the schedule's, in a form that compares and hashes
 
     def __len__(self) -> int:
-        return self._starts[0] + 1
+        return int(self._schedule[1][0]) + 1
 
     @overload
     def __getitem__(self, index: int) -> Tree[Label]: ...
@@ -47,22 +44,13 @@ class Prunings(Sequence[Tree[Label]]):
         return f"<{len(self):,} trees, built on demand>"
 
     @cached_property
-    def _families(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
-        """The nodes in the order of their parents, and where each node's children start among them."""
-        parents = parents_of(self._tree)
-        order = np.argsort(parents, kind="stable")
-        return tuple(order.tolist()), tuple(parents[order].searchsorted(np.arange(len(order))).tolist())
+    def _schedule(self) -> tuple[Ints, Ints]:
+        """Each node's parent, and the first step at which it is no branch."""
+        return sealed(parents_of(self._tree)), np.frombuffer(self._starts, "<i4")
 
-    def _at(self, wanted: int) -> Tree[Label]:
-        order, firsts = self._families
-
-        def step(seed: tuple[Node, int]) -> Step[tuple[Node, int], Node]:
-            node, position = seed
-            children = children_of(node) if self._starts[position] > wanted else ()
-            below = [(child, order[i]) for i, child in enumerate(children, firsts[position])]
-            return descend(below, partial(with_children, node))
-
-        return with_pruned(self._tree, unfold(step, (self._tree.root, 0)))
+    def _at(self, step: int) -> Tree[Label]:
+        parents, starts = self._schedule
+        return cut(self._tree, parents, starts > step)
 
 
 @frozen(repr=False)
@@ -126,7 +114,7 @@ def path_of(tree: Tree[Label], schedule: Schedule, risks: Floats, unit: float) -
         tuple(in_target_units(schedule.alphas, unit).tolist()),
         tuple(leaves.astype(int).tolist()),
         tuple(in_target_units(totals, unit).tolist()),
-        Prunings(tree, tuple(schedule.starts.tolist())),
+        Prunings(tree, schedule.starts.astype("<i4").tobytes()),
     )
 
 

@@ -4,18 +4,21 @@ import math
 from collections.abc import Callable
 from functools import partial
 
-from purecart import learn, options
+import numpy as np
+
+from purecart import options
 from purecart.arrays import Floats
 from purecart.criteria import Criterion
 from purecart.data.dataset import Dataset
 from purecart.data.queries import encode, encode_targets
 from purecart.data.schema import Label
 from purecart.learn.budget import within_leaves
-from purecart.learn.prune import reduce_error, with_children
+from purecart.learn.prune import kept_branches, reduce_error, with_children
 from purecart.learn.risks import node_risks, risk_unit, verdicts
+from purecart.pruning.cutting import cut
 from purecart.tree.model import Tree
 from purecart.tree.nodes import Leaf, Node, children_of, fold, preorder
-from purecart.tree.outline import outputs_of
+from purecart.tree.outline import outputs_of, parents_of
 from purecart.tree.recursion import Step, descend, unfold
 from purecart.tree.summaries import Summary
 
@@ -40,7 +43,8 @@ def prune(tree: Tree[Label], *, alpha: float = 0.0, risk: Criterion | None = Non
         if isinstance(alpha, float) and alpha == math.inf
         else options.real("alpha", alpha) / unit / unit
     )
-    return with_pruned(tree, learn.prune(tree.root, price, _lookup(tree, node_risks(tree, risk, unit))))
+    parents, costs = parents_of(tree), node_risks(tree, risk, unit) + price
+    return cut(tree, parents, np.array(kept_branches(parents.tolist(), costs.tolist())))
 
 
 def prune_to_leaves(tree: Tree[Label], *, max_leaves: int, risk: Criterion | None = None) -> Tree[Label]:

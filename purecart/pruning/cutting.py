@@ -1,0 +1,39 @@
+"""Cutting a tree by a mask. A node costs more to build than to prune, so none is built until it is wanted."""
+
+from functools import partial
+
+import numpy as np
+
+from purecart.arrays import Bools, Ints, sealed
+from purecart.data.schema import Label
+from purecart.learn.prune import with_children
+from purecart.tree.model import Tree, has_lazy_root, with_lazy_root
+from purecart.tree.nodes import Node, children_of
+from purecart.tree.outline import top_of
+from purecart.tree.recursion import Step, descend, unfold
+
+
+def cut(tree: Tree[Label], parents: Ints, is_branch: Bools) -> Tree[Label]:
+    """The pruning that keeps some branches, given in preorder and each with its parent.
+
+    It shares the unchanged subtrees, and is the same tree if nothing is cut.
+    """
+    if np.count_nonzero(is_branch) == tree.n_nodes - tree.n_leaves:
+        return tree
+    if has_lazy_root(tree):
+        _ = tree.root  # or else a long line of prunings would wait on one another, and on the call stack
+    top = top_of(tree, is_branch[parents] | (parents < 0), is_branch)
+    return with_lazy_root(top, partial(_shared_nodes, tree, sealed(parents), sealed(is_branch)))
+
+
+def _shared_nodes(tree: Tree[object], parents: Ints, is_branch: Bools) -> Node:
+    families: dict[int, list[int]] = {}
+    for child in (1 + np.flatnonzero(is_branch[parents[1:]])).tolist():
+        families.setdefault(int(parents[child]), []).append(child)
+
+    def step(seed: tuple[Node, int]) -> Step[tuple[Node, int], Node]:
+        node, position = seed
+        below = zip(children_of(node), families.get(position, ()), strict=False)
+        return descend(below, partial(with_children, node))
+
+    return unfold(step, (tree.root, 0))
