@@ -3,7 +3,7 @@
 They follow `learn.score`, with the same criterion and rules, and add up weights in the same order.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -74,19 +74,24 @@ def make_scratch(rows: int, levels: int, classes: int) -> Scratch:
     )
 
 
+def setting_of(table: Table, scratch: Scratch, rules: Rules) -> tuple[Any, ...]:
+    """What `scan` takes at every call, as plain tuples: named ones take longer to pass than a small scan."""
+    return tuple(table), tuple(scratch), tuple(rules.limits), rules.min_cases, rules.is_priced
+
+
 @entry
 def scan(
-    table: Table,
-    rules: Rules,
+    setting: tuple[Any, ...],
     rows: Ints,
     weights: Floats,
     spans: Ints,
     depth: int,
-    scratch: Scratch,
     results: Floats,
     ends: Ints,
 ) -> int:
     """Scan some nodes of one depth. Leave in `ends` where each one's results end, and return the last."""
+    table, scratch = Table(*setting[0]), Scratch(*setting[1])
+    rules = Rules(Limits(*setting[2]), setting[3], setting[4])
     found = 0
     for node in range(len(ends)):
         start, end = spans[START, node], spans[END, node]

@@ -4,23 +4,24 @@ A node's children are all scanned in one call, so that the many with nothing to 
 """
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from typing import TypeAlias
 
 import numpy as np
 from attrs import frozen
 
-from purecart._engine.c45.columns import FIELDS, Rules, Table, make_scratch, scan
+from purecart._engine.c45.columns import FIELDS, Rules, Table, make_scratch, scan, setting_of
 from purecart._engine.c45.dealer import Dealer
 from purecart.arrays import Floats, Ints
-from purecart.learn.axes import multiway, threshold_between
+from purecart.learn.axes import threshold_between
 from purecart.learn.c45.cases import averaging
 from purecart.learn.c45.fractions import Cases, Parts, Tally, summary_of
 from purecart.learn.choose import Choice
 from purecart.learn.sample import Sample
 from purecart.learn.select import Candidate
 from purecart.scalar.conventions import gains_enough
-from purecart.tree.questions import Question, Threshold, features_of
+from purecart.tree.questions import Partition, Question, Threshold, features_of
+from purecart.tree.summaries import heaviest
 
 Offers: TypeAlias = Sequence[Sequence[float]]  # lines of the scan's results
 Dealt: TypeAlias = dict[str, tuple[Parts, Ints]]  # by feature: the parts, and their spans
@@ -41,13 +42,15 @@ class Scanner:
         data, self.recipe, self.columns = training.data, training.recipe, training.schema.columns
         is_multiway = np.array([column.is_categorical for column in self.columns], bool)
         labels = data.targets.astype(np.intp)
-        self.table = Table(data.codes, data.all_levels, data.starts, is_multiway, labels)
-        self.rules = Rules(training.limits, float(self.recipe.min_cases), self.recipe.thresholds == "c45")
-        self.scratch = make_scratch(
-            len(root.rows), int(np.diff(data.starts).max(initial=1)), len(data.classes)
-        )
+        table = Table(data.codes, data.all_levels, data.starts, is_multiway, labels)
+        rules = Rules(training.limits, float(self.recipe.min_cases), self.recipe.thresholds == "c45")
+        scratch = make_scratch(len(root.rows), int(np.diff(data.starts).max(initial=1)), len(data.classes))
+        self.setting = setting_of(table, scratch, rules)
         self.dealer = Dealer(training.schema, data.numbers, labels)
         self.averaging = [averaging(column, root) for column in self.columns]
+        self.groups = cache(
+            lambda position: [frozenset([value]) for value in data.schema.columns[position].categories]
+        )
         self.leaves: dict[Tally, Scanned] = {}
 
     def choose(self, sample: Sample) -> Choice | None:
@@ -68,7 +71,7 @@ class Scanner:
         """The offers of each of some nodes."""
         count = spans.shape[1]
         results, ends = np.empty((count * len(self.columns), FIELDS)), np.empty(count, np.intp)
-        found = scan(self.table, self.rules, rows, weights, spans, depth, self.scratch, results, ends)
+        found = scan(self.setting, rows, weights, spans, depth, results, ends)
         if not found:
             return [()] * count
         lines, stops = results[:found].tolist(), ends.tolist()
@@ -90,7 +93,8 @@ class Scanner:
         threshold = 0.0 if is_multiway else threshold_between(low, high, column, self.training)
         parts, _ = dealt[column.name] = self.dealer.deal(column.name, threshold, sample.rows, sample.weights)
         if is_multiway:
-            return multiway(column, parts.answers, self.dealer.known[: len(parts.answers)].tolist())
+            groups, weights = self.groups(position), self.dealer.known[: len(parts.answers)].tolist()
+            return Partition(column.name, [groups[code] for code in parts.answers], None, heaviest(weights))
         return Threshold(column.name, column.point(threshold), None)
 
     def children(self, parent: Sample, parts: Parts, spans: Ints) -> tuple[Sample, ...]:

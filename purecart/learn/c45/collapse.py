@@ -2,40 +2,42 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache, partial
 
 from purecart.data.schema import Schema
 from purecart.errors import OptionError
 from purecart.learn.prune import with_children
 from purecart.scalar.quinlan import COLLAPSE_SLACK
 from purecart.tree.nodes import Branch, Node
-from purecart.tree.recursion import Step, unfold
-from purecart.tree.summaries import ClassSummary, Summary
+from purecart.tree.recursion import Step, descend, unfold
+from purecart.tree.summaries import ClassSummary
 
 
 def collapsed(root: Node) -> Node:
     """A classification tree without the subtrees that do not lower its training error."""
 
+    errors = cache(errors_of)  # most leaves are small, and much alike
+
+    def as_leaf(node: Node) -> float:
+        assert isinstance(node.summary, ClassSummary)
+        return errors(node.summary.counts)
+
+    def combine(branch: Branch, below: tuple[tuple[Node, float], ...]) -> tuple[Node, float]:
+        """The collapsed branch, and the errors of the leaves that it had. `below` skips the leaves."""
+        found = iter(below)
+        parts = [
+            next(found) if isinstance(child, Branch) else (child, as_leaf(child)) for child in branch.children
+        ]
+        children, as_parts = zip(*parts, strict=True)
+        as_tree = math.fsum(as_parts)
+        return with_children(branch, children if as_tree < as_leaf(branch) - COLLAPSE_SLACK else ()), as_tree
+
     def step(branch: Branch) -> Step[Branch, tuple[Node, float]]:
-        """The collapsed branch, and the errors of the leaves that it had."""
-
-        def combine(below: tuple[tuple[Node, float], ...]) -> tuple[Node, float]:
-            found = iter(below)
-            parts = [
-                next(found) if isinstance(c, Branch) else (c, _errors(c.summary)) for c in branch.children
-            ]
-            children, errors = zip(*parts, strict=True)
-            as_tree = math.fsum(errors)
-            is_useful = as_tree < _errors(branch.summary) - COLLAPSE_SLACK
-            return with_children(branch, children if is_useful else ()), as_tree
-
-        return Step(tuple([child for child in branch.children if isinstance(child, Branch)]), combine)
+        return descend(
+            [child for child in branch.children if isinstance(child, Branch)], partial(combine, branch)
+        )
 
     return unfold(step, root)[0] if isinstance(root, Branch) else root
-
-
-def _errors(summary: Summary) -> float:
-    assert isinstance(summary, ClassSummary)
-    return errors_of(summary.counts)
 
 
 def errors_of(counts: Sequence[float]) -> float:
