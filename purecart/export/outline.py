@@ -25,18 +25,25 @@ class Place(NamedTuple):
     hidden: int
 
 
-def outline(root: Node, max_depth: int | None = None) -> Iterator[Place]:
-    """The nodes in preorder, down to a depth."""
+def check_depth(max_depth: int | None) -> None:
     if max_depth is not None:
         options.whole("max_depth", max_depth, 0)
+
+
+def count_leaves(node: Node) -> int:
+    return sum(not isinstance(below, Branch) for below in preorder(node))
+
+
+def outline(root: Node, max_depth: int | None = None) -> Iterator[Place]:
+    """The nodes in preorder, down to a depth."""
+    check_depth(max_depth)
     number = 0
     stack: list[tuple[Node, int, int | None, int]] = [(root, 0, None, 0)]
     while stack:
         node, depth, parent, child = stack.pop()
         if depth == max_depth and isinstance(node, Branch):
-            are_leaves = [not isinstance(below, Branch) for below in preorder(node)]
-            yield Place(node, number, depth, parent, child, sum(are_leaves))
-            number += len(are_leaves)
+            yield Place(node, number, depth, parent, child, count_leaves(node))
+            number += sum(1 for _ in preorder(node))
         else:
             yield Place(node, number, depth, parent, child, 0)
             stack += [(below, depth + 1, number, i) for i, below in enumerate(children_of(node))][::-1]

@@ -1,15 +1,17 @@
 """A model as indented text."""
 
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache
 
 from purecart import options
 from purecart.export import wording
 from purecart.export.models import headline
-from purecart.export.outline import outline
+from purecart.export.outline import check_depth, count_leaves
 from purecart.tree.forest import Forest, Model, trees_of
 from purecart.tree.model import Tree
 from purecart.tree.nodes import Branch
+from purecart.tree.questions import Question
+from purecart.tree.summaries import Summary
 
 INDENTED = 32  # deeper lines state their depth instead, so that the text grows only as the tree does
 
@@ -39,6 +41,7 @@ def to_text(
         └── home = own or missing or unseen → good  (2 rows; good: 2)
     """
     trees = trees_of(model)
+    check_depth(max_depth)
     if digits is not None:
         options.whole("digits", digits, 1, 17)
     lines = [headline(model), *wording.terms_of_decision(model.schema)]
@@ -51,23 +54,35 @@ def to_text(
 
 def _lines(tree: Tree[object], max_depth: int | None, digits: int | None) -> Iterator[str]:
     schema = tree.schema
-    # In a large tree, most leaves have equal summaries.
-    evidence_of = cache(partial(wording.evidence, schema=schema, digits=digits))
-    verdict_of = cache(partial(wording.verdict, schema=schema, digits=digits))
-    waiting = [("", "", "all rows")]  # for each node to come: its margin, that of its children, its answer
-    for place in outline(tree.root, max_depth):
-        node, (margin, inner, answer) = place.node, waiting.pop()
-        evidence = evidence_of(node.summary)
+
+    # In a large tree, most leaves have equal summaries, and many branches equal questions.
+    @cache
+    def ending(summary: Summary) -> str:
+        return f" → {wording.verdict(summary, schema, digits)}  ({wording.evidence(summary, schema, digits)})"
+
+    evidence_of = cache(lambda summary: wording.evidence(summary, schema, digits))
+    answers_to: dict[Question, list[str]] = {}
+    waiting = [(tree.root, 0, "all rows", "")]  # each node to come, its depth, its line's start, its margin
+    while waiting:
+        node, depth, start, margin = waiting.pop()
         if not isinstance(node, Branch):
-            yield f"{margin}{answer} → {verdict_of(node.summary)}  ({evidence})"
-        elif place.hidden:
-            yield f"{margin}{answer}  ({evidence}) … {place.hidden:,} leaves not shown"
-        else:
-            yield f"{margin}{answer}  ({evidence})"
-            is_deep = place.depth >= INDENTED
-            start = f"{inner}[depth {place.depth + 1}] " if is_deep else inner
-            yield from (f"{start}│ {sentence}" for sentence in wording.stand_ins(node, schema))
+            yield start + ending(node.summary)
+            continue
+        evidence = evidence_of(node.summary)
+        if depth == max_depth:
+            yield f"{start}  ({evidence}) … {count_leaves(node):,} leaves not shown"
+            continue
+        yield f"{start}  ({evidence})"
+        is_deep = depth >= INDENTED
+        inner = f"{margin}[depth {depth + 1}] " if is_deep else margin
+        if node.surrogates:
+            yield from (f"{inner}│ {sentence}" for sentence in wording.stand_ins(node, schema))
+        # The answers follow from the question alone, unless they state the children's shares.
+        if node.question.missing is None or not (answers := answers_to.get(node.question)):
             subject = wording.subject(node.question)
-            for i, text in enumerate(reversed(wording.answers(node, schema))):
-                twig, bar = ("├── ", "│   ") if i else ("└── ", "    ")
-                waiting.append((start + twig, inner if is_deep else inner + bar, f"{subject} {text}"))
+            answers = answers_to[node.question] = [f"{subject} {a}" for a in wording.answers(node, schema)]
+        twig, bar = "└── ", "    "
+        for i in reversed(range(len(answers))):
+            line = f"{inner}{twig}{answers[i]}"
+            waiting.append((node.children[i], depth + 1, line, margin if is_deep else margin + bar))
+            twig, bar = "├── ", "│   "

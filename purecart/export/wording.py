@@ -7,6 +7,7 @@ import datetime as dt
 import math
 import re
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from typing import NamedTuple, assert_never
 
 from purecart.data.columns import EXACT
@@ -28,16 +29,17 @@ def show(value: object) -> str:
     >>> [show(value) for value in (2.0, 0.1, "北京", "a, b", "", dt.date(2024, 2, 29))]
     ['2', '0.1', '北京', "'a, b'", "''", '2024-02-29']
     """
-    match value:
-        case str():
-            is_clear = value.translate(JOINERS).isprintable() and not CONFUSING.search(value)
-            return value if is_clear else repr(value)
-        case float():
-            # Whole numbers are compared exactly, so large ones need all of their digits.
-            return str(int(value)) if value.is_integer() and abs(value) <= 2**64 else repr(float(value))
-        case dt.timedelta() if value < dt.timedelta():
-            return f"-({-value})"
-    return str(value)
+    if isinstance(value, float):
+        # Whole numbers are compared exactly, so large ones need all of their digits.
+        return str(int(value)) if value.is_integer() and abs(value) <= 2**64 else repr(float(value))
+    if isinstance(value, str):
+        return _quoted_if_unclear(value)
+    return f"-({-value})" if isinstance(value, dt.timedelta) and value.days < 0 else str(value)
+
+
+@lru_cache(maxsize=4096, typed=True)  # a tree says the same few names again and again
+def _quoted_if_unclear(text: str) -> str:
+    return text if text.translate(JOINERS).isprintable() and not CONFUSING.search(text) else repr(text)
 
 
 def figure(number: float, digits: int | None = DIGITS) -> str:
@@ -49,6 +51,9 @@ def figure(number: float, digits: int | None = DIGITS) -> str:
     if digits is None:
         return show(number)
     return f"{number:.0f}" if 10**digits <= abs(number) < 1e15 else f"{number:.{digits}g}"
+
+
+_count = lru_cache(maxsize=4096, typed=True)(figure)  # the weights of classes are mostly small whole numbers
 
 
 def digits_for(root: Summary, digits: int = DIGITS) -> int:
@@ -83,11 +88,13 @@ def bound(value: Point) -> Bound:
     >>> bound(2.45), bound((1.1 + 4.1) / 2)
     (Bound(text='2.45', below='<=', above='>'), Bound(text='2.6', below='<', above='>='))
     """
-    if isinstance(value, float) and abs(value) < EXACT:
+    text = show(value)
+    # A float next to a much briefer one has a run of nines or zeros, unless it is subnormal.
+    if ("999" in text or "000" in text or "e-3" in text) and isinstance(value, float) and abs(value) < EXACT:
         after = show(math.nextafter(value, math.inf))
-        if len(after) + 4 < len(show(value)):
+        if len(after) + 4 < len(text):
             return Bound(after, "<", ">=")
-    return Bound(show(value))
+    return Bound(text)
 
 
 def subject(question: Question) -> str:
@@ -124,11 +131,13 @@ def membership(values: Collection[Value], column: Column, most: int | None = Non
 def outcomes(question: Question, schema: Schema[object], most: int | None = None) -> list[str]:
     """Each answer for a present, known value, without its subject: "" if no such value gives it."""
     match question:
+        case Threshold() | Oblique():
+            text, below, above = bound(question.value)
+            return (
+                ["is present", ""] if question.value == math.inf else [f"{below} {text}", f"{above} {text}"]
+            )
         case Partition(feature, groups):
             return [membership(group, schema.column(feature), most) if group else "" for group in groups]
-        case Threshold(value=value) | Oblique(value=value):
-            text, below, above = bound(value)
-            return ["is present", ""] if value == math.inf else [f"{below} {text}", f"{above} {text}"]
         case _:
             assert_never(question)
 
@@ -147,15 +156,15 @@ def answers(branch: Branch, schema: Schema[object], most: int | None = None) -> 
     ('home', ['= own or unseen', '= rent or missing'])
     """
     question = branch.question
-    others: list[list[str]] = [[] for _ in branch.children]
+    found = outcomes(question, schema, most)
     if question.missing is not None:
-        others[question.missing].append("missing")
+        found[question.missing] = alternatives(found[question.missing], ["missing"])
     if isinstance(question, Partition) and not _is_exhaustive(question, schema):
-        others[question.unseen].append("unseen")
+        found[question.unseen] = alternatives(found[question.unseen], ["unseen"])
     if question.missing is None:
-        for own, share in zip(others, child_shares(branch), strict=True):
-            own.append(f"{percent(share)} of missing")
-    return list(map(alternatives, outcomes(question, schema, most), others))
+        shares = ([f"{percent(share)} of missing"] for share in child_shares(branch))
+        return list(map(alternatives, found, shares))
+    return found if all(found) else [alternatives(text, []) for text in found]
 
 
 def is_boolean(column: Column) -> bool:
@@ -194,14 +203,12 @@ def mix(summary: Summary, schema: Schema[object], digits: int | None = DIGITS) -
     """The weight of each class that is present, or the centre and spread of the targets."""
     if isinstance(summary, ClassSummary):
         pairs = zip(schema.classes, summary.counts, strict=True)
-        return [f"{show(label)}: {figure(count, digits)}" for label, count in pairs if count]
-    weight = [] if summary.weight == summary.rows else [f"weight {figure(summary.weight, digits)}"]
-    spread = figure(summary.spread, digits and min(digits, 3))
-    return [
-        *weight,
-        f"{CENTRES[schema.loss]} {figure(summary.value, digits)}",
-        f"{SPREADS[schema.loss]} {spread}",
-    ]
+        return [f"{show(label)}: {_count(count, digits)}" for label, count in pairs if count]
+    centre = f"{CENTRES[schema.loss]} {figure(summary.value, digits)}"
+    spread = f"{SPREADS[schema.loss]} {figure(summary.spread, digits and min(digits, 3))}"
+    if summary.weight == summary.rows:
+        return [centre, spread]
+    return [f"weight {figure(summary.weight, digits)}", centre, spread]
 
 
 def evidence(
@@ -213,7 +220,8 @@ def evidence(
     '5 rows; no: 2, yes: 3'
     """
     parts = mix(summary, schema, digits)
-    return f"{counted(summary.rows, 'row')}; {', '.join(parts[:most])}{' …' * (parts[:most] != parts)}"
+    listed = ", ".join(parts) if most is None or len(parts) <= most else f"{', '.join(parts[:most])} …"
+    return f"{counted(summary.rows, 'row')}; {listed}"
 
 
 def terms_of_decision(schema: Schema[object]) -> list[str]:

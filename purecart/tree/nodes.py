@@ -101,11 +101,15 @@ def fold(combine: Callable[[Node, tuple[Result, ...]], Result], node: Node) -> R
     >>> fold(lambda node, leaves: sum(leaves) or 1, pc.grow(pc.iris()).root)
     9
     """
-
-    def step(node: Node) -> Step[Node, Result]:
-        return Step(children_of(node), partial(combine, node))
-
-    return unfold(step, node)
+    stack, mirrored = [node], []  # the preorder of its mirror image, whose reverse has children first
+    while stack:
+        mirrored.append(node := stack.pop())
+        stack += children_of(node)
+    results: list[Result] = []
+    for node in reversed(mirrored):
+        start = len(results) - len(children_of(node))
+        results[start:] = [combine(node, tuple(results[start:]))]
+    return results[0]
 
 
 @frozen

@@ -81,7 +81,12 @@ class Packed:
         return self.value.astype(float)[:, None]
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Packed, tuple(self.arrays().values())
+        return _from_bytes, tuple((a.shape, a.dtype.str, a.tobytes()) for a in self.arrays().values())
+
+
+def _from_bytes(*arrays: tuple[tuple[int, ...], str, bytes]) -> Packed:
+    """Arrays on a pickle's own bytes are sealed without a copy."""
+    return Packed(*[np.ndarray(*array) for array in arrays])
 
 
 def _require(holds: ArrayLike, what: str, fault: str) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import islice
 from numbers import Real
 from typing import NamedTuple, assert_never
@@ -122,7 +123,8 @@ def unpack(tree: Packed, schema: Schema[object]) -> Node:
         if count:
             branch -= 1
             own = [surrogate for _, surrogate in surrogates[branch]] if branch in surrogates else ()
-            built[-count:] = [Branch(summary, questions[branch], built[: -count - 1 : -1], own)]
+            children = (built.pop(), built.pop()) if count == 2 else [built.pop() for _ in range(count)]
+            built.append(Branch(summary, questions[branch], children, own))
         else:
             built.append(Leaf(summary))
     return built[0]
@@ -130,13 +132,17 @@ def unpack(tree: Packed, schema: Schema[object]) -> Node:
 
 def _summaries(tree: Packed, schema: Schema[object]) -> Sequence[Summary]:
     rows, weights = tree.rows.tolist(), tree.weights.astype(float)
-    if schema.classes:
-        return list(map(ClassSummary, rows, zip(*weights.T.tolist(), strict=True)))
+    if schema.classes:  # most of a large tree's nodes are small, and many of those are alike
+        return list(map(cache(ClassSummary), rows, zip(*weights.T.tolist(), strict=True)))
     columns = (weights[:, 0], tree.value.astype(float), tree.spread.astype(float))
     return list(map(ValueSummary, rows, *(column.tolist() for column in columns)))
 
 
 def _questions(tree: Packed, schema: Schema[object], answers: Sequence[int]) -> Iterator[Question]:
+    @cache
+    def threshold(feature: int, value: float, missing: int | None) -> Threshold:
+        return Threshold(schema.columns[feature].name, schema.columns[feature].point(value), missing)
+
     all_terms = zip(tree.term_key.tolist(), tree.term_value.astype(float).tolist(), strict=True)
     arrays = (tree.feature, tree.threshold.astype(float), tree.missing, tree.unseen, tree.terms)
     for count, feature, value, side, unseen, terms in zip(
@@ -150,8 +156,7 @@ def _questions(tree: Packed, schema: Schema[object], answers: Sequence[int]) -> 
             column = schema.columns[feature]
             yield Partition(column.name, _groups(column, islice(all_terms, terms), count), missing, unseen)
         else:
-            column = schema.columns[feature]
-            yield Threshold(column.name, column.point(value), missing)
+            yield threshold(feature, value, missing)
 
 
 def _groups(column: Column, terms: Iterator[tuple[int, float]], count: int) -> list[list[Value]]:

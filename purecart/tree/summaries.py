@@ -92,4 +92,6 @@ def prediction(summary: Summary, schema: Schema[object]) -> object:
     """
     if isinstance(summary, ValueSummary):
         return summary.value
+    if not schema.costs and summary.counts.count(0) == len(summary.counts) - 1:  # most leaves are pure
+        return schema.classes[summary.counts.index(max(summary.counts))]
     return schema.classes[int(decide(output(summary, schema), schema))]

@@ -4,15 +4,14 @@ import datetime as dt
 import math
 import sys
 from collections.abc import Collection, Mapping, Sequence
-from fractions import Fraction
-from functools import lru_cache
+from decimal import Decimal
 from numbers import Real
 from typing import Literal, NoReturn, TypeAlias
 
 from attrs import frozen
 
 from purecart.data.columns import EXACT
-from purecart.data.schema import EPOCH, MICROSECOND, Column, Schema, Value, kind_of, to_number
+from purecart.data.schema import EPOCH, MICROSECOND, Schema, Value, kind_of, to_number
 from purecart.errors import ModelError
 from purecart.export.wording import in_order, show
 from purecart.tree.questions import Oblique, Partition, Question, Threshold
@@ -23,11 +22,10 @@ TYPES = {"date": "DATE", "datetime": "TIMESTAMP", "instant": "TIMESTAMP WITH TIM
 TINY = 2.0**-600
 
 
-@lru_cache(maxsize=4096)  # thresholds repeat
-def _is_close_call(digits: str) -> bool:
-    """Whether a decimal lies almost midway between two floats."""
-    number = float(digits)
-    return abs(Fraction(digits) - Fraction(number)) > 0.48 * Fraction(math.ulp(number * (1 - 2**-53)))
+def _is_close_call(digits: str, number: float) -> bool:
+    """Whether the decimal for a float lies almost midway between it and the next."""
+    (a, b), (c, d) = Decimal(digits).as_integer_ratio(), number.as_integer_ratio()
+    return abs(a * d - c * b) / (b * d) > 0.48 * math.ulp(number * (1 - 2**-53))
 
 
 @frozen
@@ -42,7 +40,7 @@ class Sql:
         raise ModelError(f"the {self.dialect} dialect of SQL cannot say {what}: {cure}")
 
     def _quoted(self, text: str, mark: str) -> str:
-        if "\0" in text or text.encode(errors="replace").decode() != text:
+        if "\0" in text or not (text.isascii() or text.encode(errors="replace").decode() == text):
             self.refuse(f"the text {text!r}", "rename it before training")
         return mark + text.replace(mark, mark * 2) + mark
 
@@ -64,12 +62,15 @@ class Sql:
             # SQLite rounds twice as it reads, so it needs digits that are not close to the next float's.
             if 0 < abs(number) < TINY:
                 return f"({self.double(number / TINY)} * {self.double(TINY)})"
-            if _is_close_call(text):
+            if _is_close_call(text, float(number)):
                 text = f"{number:.18g}"
         return text.upper() if "e" in text else f"{text}E0"
 
     def literal(self, value: object) -> str:
         match value:
+            case float():
+                # A 64-bit integer would be rounded in a comparison with a double.
+                return str(int(value)) if EXACT <= abs(value) < 2**64 else self.double(value)
             case str() if self.dialect == "postgresql" and "\\" in value:
                 return "E" + self._quoted(value.replace("\\", "\\\\"), "'")  # right under any setting
             case str():
@@ -78,9 +79,6 @@ class Sql:
                 return str(value).upper()
             case int():
                 return str(int(value))
-            case float():
-                # A 64-bit integer would be rounded in a comparison with a double.
-                return str(int(value)) if EXACT <= abs(value) < 2**64 else self.double(value)
             case dt.timedelta():
                 return self._interval(value)
         assert isinstance(value, dt.date | dt.time)
@@ -96,16 +94,16 @@ class Sql:
         precision = f"({len(str(days))})" if days > 99 else ""
         return f"{sign}INTERVAL '{days} {clock}' DAY{precision} TO SECOND"
 
-    def _ordered(self, column: Column, value: object) -> tuple[str, str]:
-        """A column and a threshold, in forms that compare as the values do."""
-        name = self.name(column.name)
+    def _ordered(self, name: str, question: Threshold) -> tuple[str, str]:
+        """A column, by its quoted name, and a threshold, in forms that compare as the values do."""
+        value = question.value
         if self.dialect != "sqlite" or not isinstance(value, dt.date | dt.time):
             return name, self.literal(value)
         # SQLite holds times as ISO text, and its own functions round them to milliseconds.
         if isinstance(value, dt.time):
             return name, f"'{value.isoformat('microseconds')}'"
         text = f"'{(EPOCH + int(to_number(value)) * MICROSECOND).isoformat(' ', 'microseconds')}'"
-        if column.kind != "instant":
+        if self.schema.column(question.feature).kind != "instant":
             return f"replace({name}, 'T', ' ')", text
         zone = f"ltrim(substr({name}, 20), '.0123456789')"
         fraction = f"substr({name}, 20, length({name}) - 19 - length({zone}))"
@@ -158,7 +156,7 @@ class Sql:
         if question.value == -math.inf:
             signs, limit = ("<", ">="), self.double(-sys.float_info.max)
         elif isinstance(question, Threshold):
-            subject, limit = self._ordered(self.schema.column(question.feature), question.value)
+            subject, limit = self._ordered(subject, question)
         else:
             limit = self.double(question.value)
         comparison = f"{subject} {signs[answer]} {limit}"

@@ -5,14 +5,14 @@ the bushiest child for that keeps the nesting below log2(leaves) at any depth.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from functools import cache, partial
+from typing import Protocol
 
-from attrs import frozen
+from attrs import define
 
 from purecart.export.wording import child_shares
-from purecart.tree.nodes import Branch, Leaf, Node, fold
-from purecart.tree.questions import Partition, Question
-from purecart.tree.summaries import Summary
+from purecart.tree.nodes import Leaf, Node, preorder
+from purecart.tree.questions import Partition, Question, Surrogate
 
 SHARED = -1  # the side of a row that takes every child
 
@@ -34,11 +34,10 @@ class Syntax(Protocol):
         """The first case that holds, or else `otherwise`, has the number `wanted`."""
 
 
-def condition(branch: Branch, side: int, syntax: Syntax) -> str:
+def condition(syntax: Syntax, question: Question, surrogates: Sequence[Surrogate], side: int) -> str:
     """What holds of just those rows that take one child, or (for SHARED) every child."""
-    question = branch.question
     missing = SHARED if question.missing is None else question.missing
-    if not branch.surrogates:
+    if not surrogates:
         ways = [
             "" if side == SHARED else syntax.gives(question, side),
             syntax.is_unseen(question) if isinstance(question, Partition) and side == question.unseen else "",
@@ -48,78 +47,73 @@ def condition(branch: Branch, side: int, syntax: Syntax) -> str:
     cases = [(syntax.gives(question, answer), answer) for answer in (0, 1)]
     if isinstance(question, Partition):
         cases.append((syntax.is_unseen(question), question.unseen))
-    cases += [(syntax.gives(s.question, a), a ^ s.flipped) for s in branch.surrogates for a in (0, 1)]
+    cases += [(syntax.gives(s.question, a), a ^ s.flipped) for s in surrogates for a in (0, 1)]
     return syntax.first([case for case in cases if case[0]], missing, side)
 
 
-@frozen(eq=False)
+@define(eq=False)
 class Fork:
     """A node, with what it takes to lay it out.
 
     Attributes:
-        size: The number of nodes in its subtree.
+        number: Its position in `flatten(root)`.
         nesting: The levels of nesting that its subtree needs.
-        last: The child that takes the remaining rows.
+        arms: Each child but one.
+        onward: The child that takes the remaining rows. A leaf has none.
+        shared: The condition under which a row takes every child, or "" if none does.
+        condition: For an arm, what holds of the rows that take it.
+        share: Its part of a row that takes every child of its parent.
     """
 
     node: Node
-    children: "tuple[Fork, ...]"
-    size: int
-    nesting: int
-    last: int
+    number: int
+    nesting: int = 0
+    arms: "Sequence[Fork]" = ()
+    onward: "Fork | None" = None
+    shared: str = ""
+    condition: str = ""
+    share: float = 1.0
 
 
-def forks(root: Node) -> Fork:
-    def combine(node: Node, children: tuple[Fork, ...]) -> Fork:
+def forks(root: Node, syntax: Syntax) -> Fork:
+    """The fork of a tree's root, made from the leaves up."""
+    nodes, made = list(preorder(root)), list[Fork]()
+    condition_for = cache(partial(condition, syntax))  # questions repeat
+    for number, node in zip(reversed(range(len(nodes))), reversed(nodes), strict=True):
         if isinstance(node, Leaf):
-            return Fork(node, (), 1, 0, 0)
-        # Of equals, the child that takes the odd values has the longest condition, so it is spared one.
-        unseen = node.question.unseen if isinstance(node.question, Partition) else None
-        ranks = [(c.nesting, i == unseen, i == node.question.missing, i) for i, c in enumerate(children)]
-        *_, (second, *_), (first, _, _, last) = sorted(ranks)
-        return Fork(node, children, 1 + sum(c.size for c in children), max(first, second + 1), last)
-
-    return fold(combine, root)
-
-
-class Subtree(NamedTuple):
-    """A fork, and its node's position in `flatten(root)`."""
-
-    fork: Fork
-    number: int
-
-
-class Stage(NamedTuple):
-    """One branch on a spine.
-
-    Attributes:
-        arms: Each other child, after its condition, and with its share of a shared row.
-        shared: The condition under which a row takes every child, or "" if none does.
-        onward: The child that continues the spine, with its share.
-    """
-
-    arms: list[tuple[str, Subtree, float]]
-    shared: str
-    onward: tuple[Subtree, float]
+            made.append(Fork(node, number))
+            continue
+        question, children = node.question, [made.pop() for _ in node.children]
+        last, nesting = _bushiest(question, [child.nesting for child in children])
+        for side, child in enumerate(children):
+            if side != last:
+                child.condition = condition_for(question, node.surrogates, side)
+        shared = ""
+        if question.missing is None:
+            shared = condition_for(question, node.surrogates, SHARED)
+            for child, share in zip(children, child_shares(node), strict=True):
+                child.share = share
+        onward = children.pop(last)
+        made.append(Fork(node, number, nesting, children, onward, shared))
+    return made[0]
 
 
-class Spine(NamedTuple):
-    """The branches from a node down its last children, and the leaf where they end."""
+def _bushiest(question: Question, nestings: list[int]) -> tuple[int, int]:
+    """The child that needs the most nesting, and the nesting of its parent."""
+    most = max(nestings)
+    if nestings.count(most) == 1:
+        return nestings.index(most), most
+    # Of equals, the child that takes the odd values has the longest condition, so it is spared one.
+    for odd in (question.unseen if isinstance(question, Partition) else None, question.missing):
+        if odd is not None and nestings[odd] == most:
+            return odd, most + 1
+    return len(nestings) - 1 - nestings[::-1].index(most), most + 1
 
-    stages: list[Stage]
-    summary: Summary
-    number: int
 
-
-def spine(top: Subtree, syntax: Syntax) -> Spine:
-    stages, (fork, number) = [], top
-    while isinstance(branch := fork.node, Branch):
-        children = []
-        for child, share in zip(fork.children, child_shares(branch), strict=True):
-            children.append((Subtree(child, number + 1), share))
-            number += child.size
-        arms = [(condition(branch, i, syntax), *child) for i, child in enumerate(children) if i != fork.last]
-        shared = condition(branch, SHARED, syntax) if branch.question.missing is None else ""
-        stages.append(Stage(arms, shared, children[fork.last]))
-        fork, number = children[fork.last][0]
-    return Spine(stages, fork.node.summary, number)
+def spine(fork: Fork) -> tuple[list[Fork], Fork]:
+    """The branches from a node down its onward children, and the leaf where they end."""
+    stages = []
+    while fork.onward:
+        stages.append(fork)
+        fork = fork.onward
+    return stages, fork

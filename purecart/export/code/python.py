@@ -6,12 +6,13 @@ import keyword
 import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache
+from itertools import pairwise
 
 from attrs import frozen
 
 from purecart.data.schema import Schema, Value, kind_of
 from purecart.errors import OptionError
-from purecart.export.code.forks import Spine, Subtree, forks, spine
+from purecart.export.code.forks import Fork, forks, spine
 from purecart.export.code.outputs import Output, check_output
 from purecart.export.models import features_used, headline
 from purecart.export.wording import in_order
@@ -162,8 +163,7 @@ def to_python(model: Model[object], *, name: str = "predict", output: Output = "
     if isinstance(model, Forest) or shares_rows(model):
         body, functions = _vote(model, syntax, output), _functions(model, syntax)
     else:
-        top = spine(Subtree(forks(model.root), 0), syntax)
-        body, functions = _block(top, syntax, _leaf(model.schema, output), "    "), iter(())
+        body, functions = _block(forks(model.root, syntax), _leaf(model.schema, output), "    "), iter(())
     kinds = {feature: model.schema.column(feature).kind for feature in features_used(model)}
     lines = [
         "import datetime\nimport math\n\n",
@@ -179,7 +179,7 @@ def to_python(model: Model[object], *, name: str = "predict", output: Output = "
     return source + "".join("\n" + text.replace("@", syntax.prefix) for text in needed)
 
 
-def _leaf(schema: Schema[object], output: Output | None) -> Callable[[Summary, int], str]:
+def _leaf(schema: Schema[object], output: Output | None) -> Callable[[Fork], str]:
     """How to write what a leaf returns. With no `output`, that is the tuple that votes are made of."""
 
     @cache
@@ -191,44 +191,42 @@ def _leaf(schema: Schema[object], output: Output | None) -> Callable[[Summary, i
             return _tuple(numbers)
         return f"{{{', '.join(f'{literal(c)}: {p}' for c, p in zip(schema.classes, numbers, strict=True))}}}"
 
-    return lambda summary, number: str(number) if output == "leaf" else said(summary)
+    return lambda leaf: str(leaf.number) if output == "leaf" else said(leaf.node.summary)
 
 
-def _block(top: Spine, syntax: Python, leaf: Callable[[Summary, int], str], margin: str) -> Iterator[str]:
+def _block(top: Fork, leaf: Callable[[Fork], str], margin: str) -> Iterator[str]:
     """The statements of a subtree without fractional rows. It recurses only as deep as they nest."""
-    for stage in top.stages:
-        for condition, child, _ in stage.arms:
-            yield f"{margin}if {condition}:"
-            yield from _block(spine(child, syntax), syntax, leaf, margin + "    ")
-    yield f"{margin}return {leaf(top.summary, top.number)}"
+    stages, end = spine(top)
+    for stage in stages:
+        for child in stage.arms:
+            yield f"{margin}if {child.condition}:"
+            yield from _block(child, leaf, margin + "    ")
+    yield f"{margin}return {leaf(end)}"
 
 
 def _functions(model: Model[object], syntax: Python) -> Iterator[str]:
     """A function for each tree, or for each node of a tree with fractional rows."""
     leaf = _leaf(model.schema, None)
     for position, tree in enumerate(trees_of(model)):
-        root, stem = Subtree(forks(tree.root), 0), f"{syntax.prefix}{position}_"
+        root, stem = forks(tree.root, syntax), f"{syntax.prefix}{position}_"
         if not shares_rows(tree):
             yield f"\n\ndef {stem}0(row):"
-            yield from _block(spine(root, syntax), syntax, leaf, "    ")
+            yield from _block(root, leaf, "    ")
             continue
         waiting = [root]
         while waiting:
-            top = waiting.pop()
-            stages, summary, last = spine(top, syntax)
-            number = top.number
-            for arms, shared, onward in stages:
-                yield f"\n\ndef {stem}{number}(row):"
-                if shared:
-                    children = sorted((c.number, share) for c, share in (onward, *(arm[1:] for arm in arms)))
+            stages, end = spine(waiting.pop())
+            for stage, onward in pairwise([*stages, end]):
+                yield f"\n\ndef {stem}{stage.number}(row):"
+                if stage.shared:
+                    children = sorted((c.number, c.share) for c in (onward, *stage.arms))
                     shares = ", ".join(f"({share!r}, {stem}{child})" for child, share in children)
-                    yield f"    if {shared}:\n        return [{shares}]"
-                for condition, child, _ in arms:
-                    yield f"    if {condition}:\n        return [(1.0, {stem}{child.number})]"
+                    yield f"    if {stage.shared}:\n        return [{shares}]"
+                for child in stage.arms:
+                    yield f"    if {child.condition}:\n        return [(1.0, {stem}{child.number})]"
                     waiting.append(child)
-                number = onward[0].number
-                yield f"    return [(1.0, {stem}{number})]"
-            yield f"\n\ndef {stem}{last}(row):\n    return {leaf(summary, last)}"
+                yield f"    return [(1.0, {stem}{onward.number})]"
+            yield f"\n\ndef {stem}{end.number}(row):\n    return {leaf(end)}"
 
 
 def _vote(model: Model[object], syntax: Python, output: Output) -> Iterator[str]:

@@ -9,14 +9,14 @@ from toolz import groupby, partition_all
 from purecart import options
 from purecart.errors import OptionError
 from purecart.export.code.dialects import Dialect, Sql
-from purecart.export.code.forks import Stage, Subtree, forks, spine
+from purecart.export.code.forks import Fork, forks, spine
 from purecart.export.code.outputs import Output, check_output
 from purecart.export.models import features_used
 from purecart.scalar.conventions import TIE
 from purecart.tree.forest import Forest, Model, summable, trees_of
 from purecart.tree.model import Tree
 from purecart.tree.outline import shares_rows
-from purecart.tree.summaries import Summary, output, prediction
+from purecart.tree.summaries import output, prediction
 
 # Nesting is counted in slots of SQLite's parser stack, which has 100 before version 3.46, less those that
 # conditions and the user's query need. DuckDB allows 1,000 levels of expression, and a slot takes several.
@@ -64,7 +64,7 @@ def to_sql(
     if label is not None and output != "probability":
         raise OptionError("label chooses a class for output='probability': pass that too")
     if output == "leaf":
-        expression = _tree(trees_of(model)[0], sql, lambda _, number: str(number))
+        expression = _tree(trees_of(model)[0], sql, lambda leaf: str(leaf.number))
     elif output == "probability" or not model.classes:
         expression = _component(model, sql, _position(model, label) if model.classes else 0)
     else:
@@ -104,36 +104,36 @@ def _check_names(model: Model[object], sql: Sql) -> None:
             sql.refuse(f"which of {alike} it means, since {cause}", "give their names in columns=")
 
 
-def _tree(tree: Tree[object], sql: Sql, leaf: Callable[[Summary, int], str]) -> Expression:
-    """A tree whose leaves say `leaf(summary, number)`. It recurses only as deep as the text nests."""
+def _tree(tree: Tree[object], sql: Sql, leaf: Callable[[Fork], str]) -> Expression:
+    """A tree whose leaves say `leaf(fork)`. It recurses only as deep as the text nests."""
 
-    def write(top: Subtree, margin: str) -> Expression:
-        stages, summary, number = spine(top, sql)
+    def write(top: Fork, margin: str) -> Expression:
+        stages, end = spine(top)
         # The spine is wrapped from its leaf outwards, in lists so that a long one takes linear time.
         before: list[str] = []
-        after, nesting, is_open = [leaf(summary, number)], 0, False
+        after, nesting, is_open = [leaf(end)], 0, False
         for stage in reversed(stages):
-            arms = [write(child, margin + "  ") for _, child, _ in stage.arms]
-            deepest = max(arm.nesting for arm in arms)
             if stage.shared:
+                arms = [write(child, margin + "  ") for child in stage.arms]
                 before.append("(CASE" if is_open else "(")
                 after.append(_shared_terms(stage, arms, sql, margin))
-                nesting = 1 + max(nesting, deepest + PER_OPERAND)
+                nesting = 1 + max(nesting, PER_OPERAND + max(arm.nesting for arm in arms))
             else:
                 if not is_open:
                     before.append(f"\n{margin}  ELSE ")
                     after.append(f"\n{margin}END")
                     nesting += PER_CASE
-                pairs = zip(stage.arms, arms, strict=True)
-                before.append("".join(f"\n{margin}  WHEN {c} THEN {arm.text}" for (c, _, _), arm in pairs))
-                nesting = max(nesting, deepest + PER_CASE)
+                for child in reversed(stage.arms):
+                    text, inner = write(child, margin + "  ") if child.onward else (leaf(child), 0)
+                    before.append(f"\n{margin}  WHEN {child.condition} THEN {text}")
+                    nesting = max(nesting, inner + PER_CASE)
             is_open = not stage.shared
         return Expression("".join(["CASE" * is_open, *reversed(before), *after]), nesting)
 
-    return write(Subtree(forks(tree.root), 0), "")
+    return write(forks(tree.root, sql), "")
 
 
-def _shared_terms(stage: Stage, arms: Sequence[Expression], sql: Sql, margin: str) -> str:
+def _shared_terms(stage: Fork, arms: Sequence[Expression], sql: Sql, margin: str) -> str:
     """What follows the last child in Σ child · its share of the row, for a branch with fractional rows."""
 
     def factor(share: float, conditions: Sequence[str], taken: int) -> str:
@@ -141,8 +141,9 @@ def _shared_terms(stage: Stage, arms: Sequence[Expression], sql: Sql, margin: st
         return f" * CASE WHEN {stage.shared} THEN {sql.double(share)}{cases} ELSE {1 - taken} END"
 
     pairs = zip(stage.arms, arms, strict=True)
-    terms = [f"{arm.text}{factor(share, [condition], 1)}" for (condition, _, share), arm in pairs]
-    own = factor(stage.onward[1], [condition for condition, _, _ in stage.arms], 0)
+    terms = [f"{arm.text}{factor(child.share, [child.condition], 1)}" for child, arm in pairs]
+    assert stage.onward
+    own = factor(stage.onward.share, [child.condition for child in stage.arms], 0)
     return f"{own}\n{margin}  + {_grouped(terms, f'{chr(10)}{margin}  + ')})"
 
 
@@ -156,7 +157,7 @@ def _component(model: Model[object], sql: Sql, position: int) -> Expression:
     """One class's probability, or the predicted value."""
     if isinstance(model, Tree):
         number = cache(lambda summary: sql.double(output(summary, model.schema)[position]))
-        return _tree(model, sql, lambda summary, _: number(summary))
+        return _tree(model, sql, lambda leaf: number(leaf.node.summary))
     model = summable(model)
     marks = [str(int(other == position)) for other in range(len(model.classes))]
     is_majority = model.vote == "majority"
@@ -176,7 +177,7 @@ def _election(model: Model[object], sql: Sql, labels: Sequence[str]) -> Expressi
     if isinstance(model, Tree) and not shares_rows(model):
         spelled = dict(zip(schema.classes, labels, strict=True))
         label = cache(lambda summary: spelled[prediction(summary, schema)])
-        return _tree(model, sql, lambda summary, _: label(summary))
+        return _tree(model, sql, lambda leaf: label(leaf.node.summary))
     shares = [_component(model, sql, position) for position in range(len(labels))]
     costs = () if isinstance(model, Forest) and model.vote == "majority" else schema.costs
     nesting, almost = max(share.nesting for share in shares), sql.double(1 - TIE)
