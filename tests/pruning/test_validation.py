@@ -8,6 +8,7 @@ import pytest
 from attrs import evolve
 from sklearn.metrics import mean_poisson_deviance
 from sklearn.model_selection import KFold, TimeSeriesSplit
+from threadpoolctl import threadpool_limits
 
 import purecart as pc
 from purecart import growing
@@ -134,6 +135,17 @@ def test_a_seed_gives_one_result_for_any_workers_and_backend(backend):
     first = pc.cross_validate(data, recipe, folds=3, workers=1, backend="definition")
     assert pc.cross_validate(data, recipe, folds=3, workers=3, backend=backend) == first
     assert pc.cross_validate(data, recipe, folds=3, seed=1, backend=backend) != first
+
+
+def test_the_threads_of_numpys_blas_change_no_bit():
+    def table(rows, threads):
+        random = np.random.default_rng(rows)
+        x, weights = random.random((2, rows))
+        data = pc.regression({"x": x}, 1.0 * (x + random.normal(size=rows) > 0), weights=weights)
+        with threadpool_limits(threads):
+            return pc.cross_validate(data, pc.cart(max_depth=3), folds=2, backend="compiled").table
+
+    assert all(table(rows, 1) == table(rows, 2) for rows in range(20_000, 20_008))
 
 
 def test_each_fold_grows_one_tree(monkeypatch):
