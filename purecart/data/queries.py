@@ -10,7 +10,6 @@ from purecart.arrays import Array, Floats
 from purecart.data import frames
 from purecart.data.accidents import is_plain_number, warn_of_near_misses
 from purecart.data.columns import (
-    EXACT,
     WORDS,
     Categories,
     Points,
@@ -23,6 +22,7 @@ from purecart.data.dataset import Dataset
 from purecart.data.schema import Column, Schema, kind_of
 from purecart.data.tables import RawColumn, Table, check_present, columns_of
 from purecart.errors import DataError, KindError, warn
+from purecart.limits import EXACT
 
 FEW_ROWS = 32  # up to here, a cell at a time is quicker than a column at a time
 

@@ -90,7 +90,7 @@ def _from_bytes(*arrays: tuple[tuple[int, ...], str, bytes]) -> Packed:
 
 
 def _require(holds: ArrayLike, what: str, fault: str) -> None:
-    if not np.all(holds):
+    if not np.asarray(holds).all():
         place = f" {np.argwhere(np.logical_not(holds))[0][0]}" if np.ndim(holds) else ""
         raise ModelError(f"the tree is not valid: {what}{place} {fault}")
 
@@ -104,12 +104,9 @@ def check(tree: Packed, schema: Schema[object]) -> Packed:
     _require((still_open[:-1] >= 0).all() and still_open[-1] == -1, "its nodes", "do not make one tree")
     _require(tree.rows >= 1, "node", "must have at least one row")
     with np.errstate(over="ignore", invalid="ignore"):
-        weight = (tree.weights * np.array(schema.prior_weights or 1.0)).sum(axis=1)
-    _require(
-        (tree.weights >= 0).all(axis=1) & (weight > 0) & (weight <= 2 * MAX_WEIGHT),
-        "node",
-        "has a bad weight",
-    )
+        weight = tree.weights @ np.array(schema.prior_weights or [1.0] * tree.weights.shape[1])
+    _require(tree.weights >= 0, "node", "has a bad weight")
+    _require((weight > 0) & (weight <= 2 * MAX_WEIGHT), "node", "has a bad weight")
     _require(np.isfinite(tree.value) & (tree.spread >= 0), "node", "has a bad value or spread")
     branches, owner = arity[arity > 0], tree.owner.astype(np.intp)
     _require(
@@ -117,7 +114,11 @@ def check(tree: Packed, schema: Schema[object]) -> Packed:
         "surrogate",
         "has no branch",
     )
-    _require((branches[owner] == 2) & np.isin(tree.flipped, (0, 1)), "surrogate", "must have two answers")
+    _require(
+        (branches[owner] == 2) & ((tree.flipped == 0) | (tree.flipped == 1)),
+        "surrogate",
+        "must have two answers",
+    )
     _require((abs(tree.agreement) <= 1) & (abs(tree.adjusted) <= 1), "surrogate", "has an agreement beyond 1")
     _check_questions(tree, schema, np.concatenate([branches, branches[owner]]))
     return tree
@@ -154,16 +155,14 @@ def _check_questions(tree: Packed, schema: Schema[object], answers: Array[Any]) 
     # The extra last entry of each table is the one that OBLIQUE finds.
     kinds = np.array([*(column.kind for column in schema.columns), "oblique"])
     keys = np.array([*(len(column.categories) for column in schema.columns), len(schema.columns)])
-    is_partition, is_oblique = np.isin(kinds, ("category", "ordered"))[feature], feature == OBLIQUE
+    is_partition, is_oblique = ((kinds == "category") | (kinds == "ordered"))[feature], feature == OBLIQUE
     _require(is_partition | ((answers == 2) & (tree.unseen == 0)), "question", "must have two answers")
     _require(
         np.where(is_partition, tree.threshold == 0, ~np.isnan(tree.threshold)), "question", "has a bad value"
     )
     _require((terms > 0) == (is_partition | is_oblique), "question", "has the wrong number of terms")
     _require(answers <= terms + 2, "question", "has empty groups")
-    for position in np.unique(
-        feature[~np.isin(kinds, ("number", "category", "ordered", "oblique"))[feature]]
-    ):
+    for position in np.unique(feature[~(is_partition | is_oblique | (kinds == "number")[feature])]):
         _check_times(tree.threshold[feature == position].astype(float), schema, position)
     is_blank = np.array([*(column.is_blank for column in schema.columns), False])
     _require(~is_blank[feature], "question", "asks about a column that held only gaps")

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 import purecart as pc
 from purecart.data.schema import to_number
+from purecart.export.storage import numbers as storage_numbers
 from purecart.export.storage import strict
 from tests.export import zoo
 
@@ -193,6 +194,47 @@ def test_a_damaged_file_is_refused_with_the_cause(old, new, message):
     assert old in STUMP
     with pytest.raises(pc.ModelError, match=message):
         pc.from_json(STUMP.replace(old, new))
+
+
+LONG = pc.to_json(pc.grow(pc.regression({"x": np.arange(40) + 0.25}, np.arange(40) / 7)))
+
+
+@pytest.mark.parametrize(
+    ("new", "message"),
+    [
+        ("NaN", "not JSON"),
+        ("01", "not JSON"),
+        ("1e999", "not JSON"),
+        ("1,", "not JSON"),
+        ("true", "list of numbers"),
+        ("null", "list of numbers"),
+        ("9" * 400, "list of numbers"),
+        ("[1]", "list of numbers"),
+    ],
+    ids=lambda text: text[:25],
+)
+def test_a_long_list_is_read_as_strictly_as_a_short_one(new, message):
+    with pytest.raises(pc.ModelError, match=message):
+        pc.from_json(LONG.replace(",3.75,", f",{new},"))
+
+
+@pytest.mark.parametrize("old", ['"version":1', '"squared_error"', "]}"])
+def test_a_nan_cannot_take_the_place_of_a_long_list(old):
+    with pytest.raises(pc.ModelError, match="not JSON"):
+        pc.from_json(LONG.replace(old, old + ',"x":NaN', 1))
+
+
+def test_a_file_may_be_laid_out_in_any_way_and_a_name_may_look_like_a_list():
+    tree = pc.grow(pc.regression({'\\"' + str([*range(50)]): np.arange(40)}, np.arange(40) / 7))
+    assert pc.from_json(json.dumps(json.loads(pc.to_json(tree)), indent=4, sort_keys=True)) == tree
+
+
+@given(st.lists(st.floats(allow_nan=False)))
+def test_numbers_are_spelled_as_the_standard_library_spells_them(numbers):
+    numbers = [0.5, *(number + 0.0 for number in numbers)]
+    text = storage_numbers.encode(np.array(numbers))
+    assert text == json.dumps([n if math.isfinite(n) else str(n) for n in numbers], separators=(",", ":"))
+    assert storage_numbers.as_array(storage_numbers.decode(text.encode())).tolist() == numbers
 
 
 def test_every_truncation_is_refused():

@@ -6,6 +6,7 @@ from functools import partial
 from attrs import asdict
 
 from purecart.errors import ModelError, OptionError
+from purecart.export.storage.numbers import encode
 from purecart.export.storage.schemas import read_numbers, read_schema, write_columns, write_target
 from purecart.export.storage.strict import check_size, members, parse, refuse, typed
 from purecart.export.storage.trees import categorical_columns, compact, read_tree, write_tree
@@ -34,7 +35,7 @@ def to_json(model: Model[object]) -> str:
     pieces = ["{\n", *(f'"{key}":{dumps(value)},\n' for key, value in head.items()), '"trees":[']
     is_categorical = categorical_columns(schema)
     for position, tree in enumerate(trees):
-        pieces += [",\n" if position else "\n", dumps(write_tree(tree, is_categorical))]
+        pieces += [",\n" if position else "\n", encode(write_tree(tree, is_categorical))]
     pieces.append("\n]}")
     check_size(sum(map(len, pieces)))
     return "".join(pieces)

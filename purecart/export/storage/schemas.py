@@ -7,7 +7,8 @@ from typing import Any
 
 from purecart.data.schema import MICROSECOND, Column, Schema, kind_of
 from purecart.errors import ModelError
-from purecart.export.storage.strict import INFINITIES, members, refuse, spell, typed
+from purecart.export.storage.numbers import INFINITIES, spell
+from purecart.export.storage.strict import members, refuse, typed
 
 READERS: dict[str | None, Callable[[Any], object]] = {
     "text": lambda value: value,

@@ -1,20 +1,22 @@
 """Reading JSON that may be damaged or hostile."""
 
 import json
-import math
 from collections.abc import Callable, Collection
+from itertools import chain
 from typing import Any, NoReturn, TypeVar
 
 import numpy as np
+from toolz import partition
 
 from purecart.errors import ModelError
+from purecart.export.storage.numbers import decode
 
 Kind = TypeVar("Kind")
 
 MAX_SIZE = 2**31  # characters
 MAX_NESTING = 16
-INFINITIES = {"inf": math.inf, "-inf": -math.inf}
-NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
+LONG = 64  # characters in a list that is worth a call of its own
+IS_MARK = bytes(byte in b'[]{}"' for byte in range(256))
 STEPS = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)
 
 
@@ -32,30 +34,48 @@ def parse(text: str | bytes, finish: Callable[[dict[str, Any]], dict[str, Any]])
     if not isinstance(text, str | bytes):
         raise ModelError(f"from_json takes a file's text, not a {type(text).__name__}: read the file first")
     check_size(len(text))
-    if _nests_too_deeply(text if isinstance(text, bytes) else text.encode(errors="replace")):
-        refuse(f"its brackets nest more than {MAX_NESTING} deep")
+    data = text if isinstance(text, bytes) else text.encode(errors="surrogatepass")
+    spans = _long_lists(data)
+    pending = (data[start:stop] for start, stop in spans)
 
     def build(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         if len(members := dict(pairs)) < len(pairs):
             raise ValueError("an object repeats a key")
         return finish(members)
 
-    def constant(word: str) -> NoReturn:
-        raise ValueError(f"{word} is not JSON")
+    def constant(word: str) -> object:
+        if word != "NaN" or (piece := next(pending, None)) is None:
+            raise ValueError(f"{word} is not JSON")
+        return decode(piece)
 
+    # A NaN stands in for each long list. Any NaN of the text's own is then one too many.
+    edges = [0, *chain.from_iterable(spans), len(data)]
+    rest = b"NaN".join([data[start:stop] for start, stop in partition(2, edges)])
     try:
-        decoded = text.decode() if isinstance(text, bytes) else text
+        decoded = rest.decode(errors="strict" if data is text else "surrogatepass")
         return json.loads(decoded.removeprefix("\ufeff"), object_pairs_hook=build, parse_constant=constant)
+    except json.JSONDecodeError as error:
+        fault = f"{error.msg} near {decoded[max(error.pos - 20, 0) : error.pos + 20].replace('NaN', '[…]')!r}"
     except ValueError as error:
-        raise ModelError(f"this is not JSON, or it is cut short: {error}") from None
+        fault = str(error)
+    raise ModelError(f"this is not JSON, or it is cut short: {fault}")
 
 
-def _nests_too_deeply(text: bytes) -> bool:
-    """The parser recurses, and under a raised recursion limit it would overflow the machine's stack."""
-    unescaped = text.replace(b"\\\\", b"").replace(b'\\"', b"") if b"\\" in text else text
-    marks = np.frombuffer(unescaped.translate(None, NOT_STRUCTURE), np.uint8)
-    is_quoted = np.logical_xor.accumulate(marks == ord('"'))
-    return bool(((STEPS[marks] * ~is_quoted).cumsum(dtype=np.int8) > MAX_NESTING).any())
+def _long_lists(text: bytes) -> list[list[int]]:
+    """Where each long list without text or brackets in it starts and stops.
+
+    Deep nesting is refused here: the parser recurses, and could overflow the machine's stack.
+    """
+    unescaped = text.replace(b"\\\\", b"__").replace(b'\\"', b"__") if b"\\" in text else text
+    places = np.flatnonzero(np.frombuffer(unescaped.translate(IS_MARK), bool))
+    marks = np.frombuffer(text, np.uint8)[places]
+    steps = STEPS[marks] * ~np.logical_xor.accumulate(marks == ord('"'))
+    if (steps.cumsum(dtype=np.int8) > MAX_NESTING).any():
+        refuse(f"its brackets nest more than {MAX_NESTING} deep")
+    is_flat = (steps[:-1] > 0) & (marks[:-1] == ord("[")) & (marks[1:] == ord("]"))
+    starts, stops = places[:-1][is_flat], places[1:][is_flat] + 1
+    spans: list[list[int]] = np.column_stack([starts, stops])[stops - starts > LONG].tolist()
+    return spans
 
 
 def typed(value: object, kind: type[Kind], where: str) -> Kind:
@@ -76,8 +96,3 @@ def members(value: object, where: str, required: Collection[str], optional: Coll
         if key not in required and key not in optional:
             refuse(f"{where} has the unknown key {key!r:.40}")
     return found
-
-
-def spell(number: object) -> object:
-    """A number as JSON can hold it: an infinity becomes text."""
-    return str(number) if number in (math.inf, -math.inf) else number

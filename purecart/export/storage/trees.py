@@ -1,7 +1,6 @@
 """One tree as a few tables, each an object of equally long lists of numbers, and back."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,9 +8,10 @@ from attrs import evolve
 
 from purecart.arrays import Array, Bools, Floats
 from purecart.data.schema import Schema
-from purecart.export.storage.strict import INFINITIES, members, refuse, spell, typed
+from purecart.export.storage.numbers import as_array
+from purecart.export.storage.strict import members, refuse, typed
 from purecart.tree.model import Tree, from_packed, packed_form
-from purecart.tree.packed import EVERY_CHILD, OBLIQUE, Packed, check, narrow
+from purecart.tree.packed import EVERY_CHILD, OBLIQUE, Packed, check
 
 NONE = -1  # the format's own mark for "no single column" and "no single child"
 TABLES = {
@@ -30,26 +30,16 @@ def categorical_columns(schema: Schema[object]) -> Bools:
     return np.array([*(column.is_categorical for column in schema.columns), False])
 
 
-def _listed(array: Array[Any]) -> list[Any]:
-    array = (
-        array if array.dtype == bool else narrow(array)
-    )  # equal trees may hold their numbers in other types
-    if array.dtype.kind == "f" and np.isinf(array).any():
-        return list(map(spell, array.tolist()))
-    return array.tolist()  # type: ignore[no-any-return]
-
-
 def write_tree(tree: Tree[object], is_categorical: Bools) -> dict[str, object]:
     packed = packed_form(tree)
     is_sum = packed.feature == OBLIQUE
     column = np.where(is_sum, NONE, packed.feature.astype(np.intp))
     is_partition, in_sum = is_categorical[column], np.repeat(is_sum, packed.terms.astype(np.intp))
-    nodes = {"children": _listed(packed.arity), "rows": _listed(packed.rows)}
+    nodes: dict[str, object] = {"children": packed.arity, "rows": packed.rows}
     if tree.classes:
-        nodes["counts"] = list(map(_listed, packed.weights.T))
+        nodes["counts"] = list(packed.weights.T)
     else:
-        summaries = {"weight": packed.weights[:, 0], "value": packed.value, "spread": packed.spread}
-        nodes |= {key: _listed(array) for key, array in summaries.items()}
+        nodes |= {"weight": packed.weights[:, 0], "value": packed.value, "spread": packed.spread}
     tables: dict[str, Sequence[Array[Any]]] = {
         "questions": (column, np.where(packed.missing == EVERY_CHILD, NONE, packed.missing.astype(np.intp))),
         "thresholds": (packed.threshold[~is_partition],),
@@ -60,19 +50,10 @@ def write_tree(tree: Tree[object], is_categorical: Bools) -> dict[str, object]:
         "surrogates": (packed.owner, packed.flipped, packed.agreement, packed.adjusted),
     }
     return {"nodes": nodes} | {
-        name: dict(zip(TABLES[name], map(_listed, arrays), strict=True))
+        name: dict(zip(TABLES[name], arrays, strict=True))
         for name, arrays in tables.items()
         if len(arrays[0])
     }
-
-
-def _compact(values: object) -> object:
-    """A list of numbers as an array. Anything else stays as it is, to be refused later."""
-    if type(values) is list and (types := set(map(type, values))) <= {int, float, str}:
-        with suppress(KeyError, OverflowError):
-            numbers = [INFINITIES[v] if type(v) is str else v for v in values] if str in types else values
-            return np.fromiter(numbers, float, len(numbers))
-    return values
 
 
 def compact(saved: dict[str, Any]) -> dict[str, Any]:
@@ -80,7 +61,7 @@ def compact(saved: dict[str, Any]) -> dict[str, Any]:
     for table in saved.values() if "nodes" in saved else ():
         for key, values in table.items() if type(table) is dict else ():
             is_nested = key == "counts" and type(values) is list
-            table[key] = list(map(_compact, values)) if is_nested else _compact(values)
+            table[key] = list(map(as_array, values)) if is_nested else as_array(values)
     return saved
 
 
