@@ -35,7 +35,7 @@ def importance(
     """
     trees = trees_of(model)
     votes = np.array(model.weights) / model.total_weight if isinstance(model, Forest) else [1.0]
-    unit = max(risk_unit(tree, criterion) for tree in trees)
+    unit = 1.0 if model.classes else max(risk_unit(tree, criterion) for tree in trees)
     gains = votes @ np.array([feature_gains(t, criterion, surrogates=surrogates, unit=unit) for t in trees])
     shown = gains / (gains.sum() or 1) if shares else in_target_units(gains, unit)
     return {model.features[i]: float(shown[i]) for i in np.argsort(-gains, kind="stable")}
@@ -47,6 +47,7 @@ def feature_gains(
     """`importance` as an array in the order of the features, in multiples of `unit`². It builds no nodes."""
     risks = node_risks(tree, growth_criterion(tree.schema, criterion), unit)
     gains = risks - np.bincount(parents_of(tree)[1:], risks[1:], len(risks))
-    gains[abs(gains) <= TIE * abs(risks)] = 0
     nodes, features, parts = mentions_of(tree, surrogates=surrogates)
-    return np.bincount(features, gains[nodes] * parts, len(tree.features)).astype(float)
+    gains, risks = gains[nodes], risks[nodes]
+    gains[abs(gains) <= TIE * abs(risks)] = 0
+    return np.bincount(features, gains * parts, len(tree.features)).astype(float)

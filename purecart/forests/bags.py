@@ -70,12 +70,12 @@ def _bags_of(forest: Forest[object], data: Dataset[object]) -> Bags:
     return bags
 
 
-def losses(model: Model[object], said: Floats, targets: Floats) -> Floats:
-    """For each row of a model's outputs, whether its class is wrong, or the squared error."""
+def losses(model: Model[object], said: Floats, targets: Floats, unit: float = 1.0) -> Floats:
+    """For each row of a model's outputs, whether its class is wrong, or the squared error in `unit`²."""
+    if model.classes:
+        return np.asarray(elect(said, model) != targets, float)
     with np.errstate(over="ignore"):
-        return np.asarray(
-            elect(said, model) != targets if model.classes else (said[:, 0] - targets) ** 2, float
-        )
+        return (said[:, 0] / unit - targets / unit) ** 2
 
 
 def mean_loss(lost: Floats, weights: Floats) -> float:

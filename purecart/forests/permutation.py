@@ -11,10 +11,14 @@ from purecart.data.queries import encode, encode_targets
 from purecart.errors import ModelError
 from purecart.forests.bags import find_bags, for_each_tree, losses, mean_loss
 from purecart.forests.sampling import canonical_order
+from purecart.learn.risks import in_target_units
 from purecart.prediction import outputs
+from purecart.scalar.estimates import unit_of
 from purecart.threads import with_progress, worker_count
-from purecart.tree.forest import Forest, Model, trees_of
+from purecart.tree.forest import Forest, Model, largest_value, trees_of
 from purecart.tree.outline import mentions_of
+
+ROOMY = 2.0**230  # the spread of squared errors takes fourth powers, which fit up to here
 
 
 @frozen(repr=False)
@@ -23,32 +27,39 @@ class PermutationImportance:
 
     Attributes:
         features: The model's features.
-        rises: The rise in error, with a column for each feature and a row for each tree or repeat.
         out_of_bag: Whether the rows of `rises` are trees.
     """
 
     features: tuple[str, ...]
-    rises: Floats = field(eq=SAME, hash=False)
+    _rises: Floats = field(eq=SAME, hash=False)  # in multiples of the unit's square
     out_of_bag: bool
+    _unit: float = 1.0
 
     def __attrs_post_init__(self) -> None:
-        read_only(self.rises)
+        read_only(self._rises)
+
+    @property
+    def rises(self) -> Floats:
+        """The rise in error, with a column for each feature and a row for each tree or repeat."""
+        return read_only(in_target_units(self._rises, self._unit))
 
     @property
     def mean(self) -> dict[str, float]:
         """The mean rise in error."""
-        return self._ranked(self.rises.mean(axis=0))
+        return self._ranked(self._rises.mean(axis=0))
 
     @property
     def spread(self) -> dict[str, float]:
         """The sample standard deviation of the rises, or NaN if there is only one."""
-        is_defined = len(self.rises) > 1
-        return self._ranked(self.rises.std(axis=0, ddof=1) if is_defined else self.rises[0] * np.nan)
+        is_defined = len(self._rises) > 1
+        return self._ranked(self._rises.std(axis=0, ddof=1) if is_defined else self._rises[0] * np.nan)
 
     def _ranked(self, numbers: Floats) -> dict[str, float]:
-        return {
-            self.features[i]: float(numbers[i]) for i in np.argsort(-self.rises.mean(axis=0), kind="stable")
-        }
+        shown, order = (
+            in_target_units(numbers, self._unit),
+            np.argsort(-self._rises.mean(axis=0), kind="stable"),
+        )
+        return {self.features[i]: float(shown[i]) for i in order}
 
     def __repr__(self) -> str:
         spread, source = self.spread, "out of bag" if self.out_of_bag else "on the given rows"
@@ -81,15 +92,16 @@ def permutation_importance(
     repeats, seed = options.whole("repeats", repeats, 1), options.whole("seed", seed, 0)
     bags, workers = find_bags(model, data), worker_count(workers)
     targets, matrix = encode_targets(model.schema, data), np.ascontiguousarray(encode(model.schema, data))
+    unit = max(unit_of(0, max(largest_value(model), abs(targets).max())) / ROOMY, 1.0)
 
     def rises(judged: Model[object], rows: Ints, turn: int, threads: int = 1) -> Floats:
         table, truth, weights = matrix.take(rows, axis=0), targets[rows], data.weights[rows]
         random, found = np.random.default_rng([seed, turn]), np.zeros(len(model.features))
-        before = losses(judged, outputs(judged, table, backend, threads), truth)
+        before = losses(judged, outputs(judged, table, backend, threads), truth, unit)
         for position in _features_used(judged):
             column = table[:, position].copy()
             table[:, position] = random.permutation(column)
-            after = losses(judged, outputs(judged, table, backend, threads), truth)
+            after = losses(judged, outputs(judged, table, backend, threads), truth, unit)
             found[position], table[:, position] = mean_loss(after - before, weights), column
         return found
 
@@ -97,7 +109,7 @@ def permutation_importance(
         order = canonical_order(data)
         repeated = (rises(model, order[data.weights[order] > 0], turn, workers) for turn in range(repeats))
         return PermutationImportance(
-            model.features, np.array([*with_progress(repeated, repeats, "repeats")]), False
+            model.features, np.array([*with_progress(repeated, repeats, "repeats")]), False, unit
         )
 
     def of_tree(position: int) -> Floats | None:
@@ -107,7 +119,7 @@ def permutation_importance(
     found = [row for row in for_each_tree(of_tree, model, workers) if row is not None]
     if not found:
         raise ModelError("no tree left out any row: grow more trees, or use held-out data")
-    return PermutationImportance(model.features, np.array(found), True)
+    return PermutationImportance(model.features, np.array(found), True, unit)
 
 
 def _features_used(model: Model[object]) -> Ints:

@@ -12,7 +12,7 @@ from purecart.export.colours import class_colour
 from purecart.forests.dependence import PartialDependence
 from purecart.plot.canvas import BLUE, SHADES, axes_for, class_legend, colour_bar, marker
 from purecart.plot.lettering import brief, plain
-from purecart.plot.scales import Scale, scale_of
+from purecart.plot.scales import Scale, room_for, scale_of
 
 
 def partial_dependence(
@@ -43,6 +43,8 @@ def partial_dependence(
     values = result.values[..., positions] if result.classes else result.values[..., None]
     quantity = "mean probability" if result.classes else "mean prediction"
     quantity += f" of {brief(result.classes[positions[0]])}" if len(positions) == 1 else ""
+    unit, suffix = room_for(abs(values).max(initial=0))
+    values, quantity = values / unit, quantity + suffix
     scales, places = [], []
     for axis, (name, grid) in enumerate(zip(result.features, result.grid, strict=True)):
         scale, own = scale_of(name, grid, name in categorical)

@@ -88,7 +88,7 @@ def add_key(ax: Axes, plane: Slice) -> None:
     if plane.schema.classes:
         class_legend(ax, plane.schema.classes)
     else:
-        colour_bar(ax, ScalarMappable(Normalize(*plane.span), SHADES), "target")
+        colour_bar(ax, ScalarMappable(Normalize(*plane.span), SHADES), plane.label)
 
 
 def _class_fills(shares: Floats, chosen: Ints) -> Floats:
@@ -166,6 +166,6 @@ def steps(
     ax.scatter(line.dots[0], line.targets, _dot_size(ax, line), GREY, alpha=0.5, linewidths=0)
     restyle(ax.plot(line.bounds[0], [*values, values[-1]], drawstyle="steps-post", lw=1.8)[0], ax, label)
     line.scales[0].dress(ax, "x")
-    ax.set_ylabel("target")
+    ax.set_ylabel(line.label)
     caption(ax, line.note)
     return ax

@@ -17,6 +17,7 @@ from purecart.plot.lettering import brief, name_ticks, plain
 UNITS = (("days", DAY), ("hours", DAY / 24), ("minutes", 60e6), ("seconds", 1e6), ("microseconds", 1))
 MOMENTS = ("date", "datetime", "instant", "time")
 MARGIN = 0.04
+HUGE = 1e300  # matplotlib's sums overflow on numbers that are much larger
 
 
 @frozen
@@ -54,6 +55,11 @@ class Scale:
                 clock if column.kind == "time" else dates.ConciseDateFormatter(ticks, dt.UTC)
             )
         (ax.set_xlim if side == "x" else ax.set_ylim)(*self.place(np.array([self.low, self.high])))
+
+
+def room_for(largest: float) -> tuple[float, str]:
+    """What to divide numbers of some size by so that they can be drawn, and what their label must add."""
+    return (HUGE, f" (× {HUGE:g})") if largest > HUGE else (1.0, "")
 
 
 def scale_over(column: Column, numbers: Floats) -> Scale:

@@ -16,9 +16,9 @@ from purecart.export.models import features_used
 from purecart.export.wording import figure
 from purecart.importances import importance
 from purecart.plot.lettering import brief
-from purecart.plot.scales import Scale, scale_over
+from purecart.plot.scales import Scale, room_for, scale_over
 from purecart.prediction import leaves, outputs
-from purecart.tree.forest import Model, trees_of
+from purecart.tree.forest import Model, largest_value, trees_of
 from purecart.tree.model import Tree
 from purecart.tree.nodes import Branch, preorder
 from purecart.tree.questions import Oblique, Threshold
@@ -40,8 +40,9 @@ class Slice(NamedTuple):
         base: The encoded row that gives the other features their values.
         note: Those values in words.
         dots: For each axis, the coordinates of the rows.
-        targets: The rows' targets, encoded.
-        span: The least and greatest target in all the data.
+        targets: The rows' targets, encoded and divided by `unit`.
+        span: The least and greatest target in all the data, likewise.
+        label: The name of the targets, with their unit.
     """
 
     schema: Schema[object]
@@ -52,6 +53,8 @@ class Slice(NamedTuple):
     dots: tuple[Floats, ...]
     targets: Floats
     span: tuple[float, float]
+    unit: float
+    label: str
 
     @property
     def bounds(self) -> list[Floats]:
@@ -61,7 +64,7 @@ class Slice(NamedTuple):
     def outputs(self, model: Model[object]) -> Floats:
         """What a model says in each cell, with a last axis for the classes or the one value."""
         found = np.concatenate([outputs(model, rows, workers=None) for rows in self._tables()])
-        return found.reshape(*self._shape, -1)
+        return found.reshape(*self._shape, -1) / self.unit
 
     def leaves(self, tree: Tree[object]) -> Ints:
         """The leaf of each cell."""
@@ -109,7 +112,9 @@ def slice_of(
         for scale, own in zip(scales, numbers, strict=True)
     )
     edges = tuple(_edges(model, scale, resolution) for scale in scales)
-    return Slice(schema, scales, edges, base, note, dots, targets[rows], (targets.min(), targets.max()))
+    unit, suffix = room_for(max(largest_value(model), abs(targets).max()))
+    span = targets.min() / unit, targets.max() / unit
+    return Slice(schema, scales, edges, base, note, dots, targets[rows] / unit, span, unit, f"target{suffix}")
 
 
 def _names(model: Model[object], features: str | Sequence[str] | None, axes: int) -> list[str]:

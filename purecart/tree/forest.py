@@ -197,12 +197,16 @@ def trees_of(model: Model[object]) -> tuple[Tree[object], ...]:
     return (model,)
 
 
+def largest_value(model: Model[object]) -> float:
+    """A bound on the size of a model's outputs."""
+    if model.classes:
+        return 1.0
+    return float(max(abs(packed_form(tree).value.astype(float)).max() for tree in trees_of(model)))
+
+
 def summable(forest: Forest[Label]) -> Forest[Label]:
     """The forest, with smaller weights if its sums could overflow. A power of two cancels out exactly."""
-    largest = (
-        1.0 if forest.classes else max(abs(packed_form(t).value.astype(float)).max() for t in forest.trees)
-    )
-    excess = math.frexp(largest)[1] + math.frexp(forest.total_weight)[1] - 1023
+    excess = math.frexp(largest_value(forest))[1] + math.frexp(forest.total_weight)[1] - 1023
     return evolve(forest, weights=np.ldexp(forest.weights, -excess)) if excess > 0 else forest
 
 

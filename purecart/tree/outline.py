@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from purecart.arrays import Bools, Floats, Ints
+from purecart.arrays import Bools, Floats, Ints, sealed
 from purecart.data.schema import Label
 from purecart.tree.model import Tree, from_packed, packed_form
-from purecart.tree.packed import EVERY_CHILD, OBLIQUE, Packed
+from purecart.tree.packed import EVERY_CHILD, NOTHING, OBLIQUE, Packed
 from purecart.tree.summaries import ClassSummary, Summary, ValueSummary
 
 
@@ -30,7 +30,9 @@ def stack(summaries: Sequence[Summary]) -> Summaries:
 def summaries_of(tree: Tree[object]) -> Summaries:
     """The summary of every node, in preorder."""
     packed = packed_form(tree)
-    return Summaries(*(array.astype(float) for array in (packed.weights, packed.value, packed.spread)))
+    # numpy is slow along short rows. Up to seven numbers, it adds them in the same order either way.
+    weights = packed.weights.astype(float, order="F" if packed.weights.shape[1] < 8 else "C")
+    return Summaries(weights, packed.value.astype(float), packed.spread.astype(float))
 
 
 def outputs_of(tree: Tree[object]) -> Floats:
@@ -43,15 +45,19 @@ def parents_of(tree: Tree[object]) -> Ints:
 
     In a walk of the tree, each node takes the top place off a stack and adds a place for each of its
     children. So the k-th node to take a place at some height is the child of the k-th to add one there.
+    In a binary tree, that makes a second child the next node to take the place that its parent took.
     """
     arity = packed_form(tree).arity.astype(np.intp)
     taken = np.cumsum(arity - 1) - (arity - 1)
-    adders = np.repeat(np.arange(len(arity)), arity)
-    added = np.arange(len(adders)) - adders
-    small = np.min_scalar_type(added.max(initial=0))  # numpy sorts small integers in linear time
-    parents = np.full(len(arity), -1)
-    children = 1 + np.argsort(taken[1:].astype(small), kind="stable")
-    parents[children] = adders[np.argsort(added.astype(small), kind="stable")]
+    small = np.min_scalar_type(taken.max())  # numpy sorts small integers in linear time
+    takers, parents = taken.astype(small).argsort(stable=True), np.full(len(arity), -1)
+    if arity.max() == 2:
+        branches = np.flatnonzero(arity > 0)
+        parents[takers[1:]] = takers[:-1]
+        parents[branches + 1] = branches
+    else:
+        adders = np.repeat(np.arange(len(arity)), arity)
+        parents[takers[1:]] = adders[(np.arange(len(adders)) - adders).astype(small).argsort(stable=True)]
     return parents
 
 
@@ -68,7 +74,7 @@ def top_of(tree: Tree[Label], is_kept: Bools, is_branch: Bools) -> Tree[Label]:
         **dict.fromkeys(("term_key", "term_value"), terms),
     }
     arrays = {**packed.arrays(), "arity": packed.arity * is_branch, "owner": asks.cumsum()[packed.owner] - 1}
-    kept = {name: array[masks.get(name, stands_in)] if len(array) else () for name, array in arrays.items()}
+    kept = {name: sealed(a[masks.get(name, stands_in)]) if len(a) else NOTHING for name, a in arrays.items()}
     return from_packed(Packed(**kept), tree.schema)
 
 
@@ -93,10 +99,12 @@ class Mentions(NamedTuple):
 def mentions_of(tree: Tree[object], *, surrogates: bool) -> Mentions:
     """The features that the branches ask about, by their own questions and perhaps their surrogates."""
     packed = packed_form(tree)
-    branches, terms = np.flatnonzero(packed.arity), packed.terms.astype(np.intp)
+    branches, terms = np.flatnonzero(packed.arity > 0), packed.terms.astype(np.intp)
     nodes = np.concatenate([branches, branches[packed.owner]])
     parts = np.concatenate([np.ones(len(branches)), packed.adjusted * float(surrogates)])
     is_sum = packed.feature == OBLIQUE
+    if not is_sum.any():
+        return Mentions(nodes, packed.feature.astype(np.intp), parts)
     counts = np.where(is_sum, terms, 1)
     features = np.repeat(packed.feature.astype(np.intp), counts)
     features[features == OBLIQUE] = packed.term_key[np.repeat(is_sum, terms)]

@@ -64,17 +64,19 @@ def probabilities(counts: Floats, schema: Schema[object]) -> Floats:
 
 def decide(shares: Floats, schema: Schema[object]) -> Ints:
     """The class of least expected cost, for shares along the last axis: the first, if several are tied."""
+    scores = shares @ np.array(schema.costs) if schema.costs else shares
+    is_tall = scores.ndim == 2 and len(scores) > 8 * scores.shape[1]
+    if is_tall:  # numpy is slow along short rows, so it is given whole columns
+        scores = np.asfortranarray(scores)
     if schema.costs:
-        expected = shares @ np.array(schema.costs)
-        tied = expected * (1 - TIE) <= expected.min(axis=-1, keepdims=True)
+        tied = scores * (1 - TIE) <= scores.min(axis=-1, keepdims=True)
     else:
-        tied = shares >= shares.max(axis=-1, keepdims=True) * (1 - TIE)
-    if tied.flags.c_contiguous:
+        tied = scores >= scores.max(axis=-1, keepdims=True) * (1 - TIE)
+    if not is_tall:
         first: Ints = tied.argmax(axis=-1)
         return first
-    # Where each class's shares lie together, `argmax` would go across them, a row at a time.
-    countdown = np.arange(tied.shape[-1], dtype=np.uint16)[::-1]
-    return np.asarray(countdown[0] - (tied * countdown).max(axis=-1), np.intp)
+    countdown = np.arange(scores.shape[1], dtype=np.uint16)[::-1]
+    return np.asarray(countdown[0] - (tied * countdown).max(axis=1), np.intp)
 
 
 def output(summary: Summary, schema: Schema[object]) -> Floats:

@@ -69,3 +69,13 @@ def test_bad_input_is_refused():
         pc.permutation_importance(values(), tree)
     with pytest.raises(pc.ModelError, match="left out"):
         pc.permutation_importance(pc.grow_forest(lone, trees=2), lone)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("scale", [2.0**400, 2.0**1023])
+def test_huge_targets_keep_their_ranking_and_scale_the_rises(scale):
+    x = np.random.default_rng(0).normal(size=(60, 3))
+    tables = [pc.regression(x, np.tanh(x[:, 2]) * factor) for factor in (1, scale)]
+    small, huge = (pc.permutation_importance(pc.grow_forest(data, trees=4), data) for data in tables)
+    for found, expected in ((huge.mean, small.mean), (huge.spread, small.spread)):
+        assert list(found.items()) == [(name, rise * scale * scale) for name, rise in expected.items()]

@@ -139,3 +139,17 @@ def test_panels_go_on_the_callers_axes_and_the_rest_are_hidden():
 def test_a_single_leaf_has_one_panel():
     (ax,) = plot.splits(pc.grow(IRIS, pc.cart(max_depth=0)), IRIS)
     assert ax.get_title("left") == "No split"
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("targets", [[-1.7e308, 1.7e308], [1e308, 1.7e308], [1.7e308, 1.7e308]])
+def test_the_largest_targets_are_drawn_in_a_stated_unit(targets):
+    data = pc.regression({"x": [0, 1], "y": [0, 1]}, targets)
+    tree = pc.grow(data)
+    line = plot.steps(tree, data, "x")
+    assert line.get_ylabel() == "target (× 1e+300)" and line.lines[0].get_ydata()[-1] == 1.7e308 / 1e300
+    charts = [
+        plot.partial_dependence(pc.partial_dependence(tree, data, names)) for names in ("x", ["x", "y"])
+    ]
+    for ax in (line, plot.regions(tree, data), *charts):
+        ax.figure.canvas.draw()
