@@ -9,6 +9,8 @@ from purecart.errors import OptionError
 
 def whole(name: str, value: object, least: int, most: float = 2**62) -> int:
     """A whole number from `least` to `most`."""
+    if type(value) is int and least <= value <= most:  # far quicker than asking an abstract class
+        return value
     if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
         is_huge = isinstance(value, Integral) and int(value) > most
         span = f"of at least {least}" if most == 2**62 and not is_huge else f"from {least} to {most}"

@@ -74,7 +74,7 @@ def _encode(model: Model[object], table: Table, workers: int | None) -> Floats:
         options.whole("workers", workers, 1)
     width = len(schema.columns) if schema.is_plain_matrix else None
     if type(table) is np.ndarray and table.shape[1:] == (width,) and table.dtype in FLOATS:
-        return table  # the engine widens float32 a block at a time, in the cache
+        return table  # the engine widens each float32 as it reads it
     return encode(schema, table)
 
 
@@ -89,7 +89,7 @@ def predictions(
             if isinstance(model, Tree):
                 return engine.tree_predictions(model, matrix, workers)
             if model.classes:
-                return model.schema.labels().take(engine.forest_classes(model, matrix, workers))
+                return engine.forest_labels(model, matrix, workers)
     found = outputs(model, matrix, backend, workers)
     if not model.classes:
         return found[:, 0]

@@ -5,6 +5,7 @@ import sys
 import tracemalloc
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import numpy as np
 import pytest
@@ -117,6 +118,18 @@ def test_a_forest_of_thresholds_gives_the_same_bits_in_blocks_with_and_without_g
     for function in (predictions, outputs):
         expected = function(forest, form(matrix), "definition")
         assert function(forest, form(matrix), "compiled", 2).tobytes() == expected.tobytes()
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("rows", [15, 129, 256, 257, 700])
+def test_one_gap_is_found_in_the_first_or_last_row_of_any_column(order, rows):
+    rng, schema = np.random.default_rng(rows), pc.Schema(COLUMNS[:3], range(3))
+    forest = Forest([pc.Tree(random_node(rng, ["a", "b"], 3, 30), schema) for _ in range(20)])
+    for row, column in product([0, -1], [0, 1]):
+        matrix = np.array(rng.normal(size=(rows, 3)), order=order)
+        matrix[row, column] = np.nan
+        for model in (forest, *forest.trees[:3]):
+            assert np.array_equal(outputs(model, matrix, "compiled"), outputs(model, matrix, "definition"))
 
 
 @pytest.mark.parametrize("rows", [1, 70_000])

@@ -191,10 +191,11 @@ Model: TypeAlias = Tree[Label] | Forest[Label]
 
 def trees_of(model: Model[object]) -> tuple[Tree[object], ...]:
     """A forest's trees, or a tree alone. Anything else is refused."""
-    if isinstance(model, Forest):
-        return model.trees
-    options.instance("model", model, Tree, "from grow, or a Forest from grow_forest")
-    return (model,)
+    if isinstance(model, Tree):
+        return (model,)
+    if not isinstance(model, Forest):
+        options.instance("model", model, Tree, "from grow, or a Forest from grow_forest")
+    return model.trees
 
 
 def largest_value(model: Model[object]) -> float:

@@ -12,12 +12,10 @@ from purecart.tree.forest import Forest, elect
 from purecart.tree.model import Tree
 
 BLOCK = 2**16  # rows, at most
-CACHED = 2**15  # cells that stay in the cache while every tree reads them
-RUNS = 8  # of so many cells in a block, so that threads seldom wait for each other's Python
+CACHED = 2**14  # cells and totals that stay in the cache while every tree uses them
+RUNS = 16  # of so many cells in a block, so that threads seldom wait for each other's Python
 MOST_WALKS = 2**23  # in one call of a kernel, which Ctrl-C has to wait for
 WORTH_A_THREAD = 2**15  # walks
-WORTH_GATHERING = 8  # columns for each tree, at most
-WIDEST_GATHERED = 128  # columns
 
 
 def is_fractional(model: Tree[object] | Forest[object]) -> bool:
@@ -52,12 +50,13 @@ def forest_outputs(forest: Forest[object], matrix: Floats, workers: int | None) 
     return found
 
 
-def forest_classes(forest: Forest[object], matrix: Floats, workers: int | None) -> Ints:
-    """The classes that such a forest elects. Each block's outputs are used while they are in the cache."""
-    found = np.empty(len(matrix), np.intp)
+def forest_labels(forest: Forest[object], matrix: Floats, workers: int | None) -> Array[np.generic]:
+    """The labels that such a forest elects. Each block's outputs are used while they are in the cache."""
+    labels = forest.schema.labels()
+    found = np.empty(len(matrix), labels.dtype)
 
     def keep(rows: slice, outputs: Floats) -> None:
-        found[rows] = elect(outputs, forest)
+        found[rows] = labels.take(elect(outputs, forest))
 
     _poll(forest, matrix, workers, keep)
     return found
@@ -68,22 +67,19 @@ def _poll(
 ) -> None:
     """Hand the outputs of each block of rows to `keep`."""
     layout = layout_of(forest)
-    slots, trees = layout.slots, len(layout.roots)
-    # With enough trees to share the cost, it pays to put each row's cells side by side.
-    gathers = matrix.shape[1] <= min(WORTH_GATHERING * trees, WIDEST_GATHERED)
+    slots, trees, outputs = layout.slots, len(layout.roots), layout.slots.ballots.shape[1]
+    cached = CACHED // (matrix.shape[1] + outputs) + 1
     # Each run of rows brings every tree into the cache again, so large trees need long runs.
     size = len(slots.nodes) // trees
-    run = max(_cached_rows(matrix), size)
+    run = max(cached // LANES * LANES, LANES, size)
 
     def work(rows: slice) -> None:
-        block = matrix[rows]
-        cells = _cells(np.ascontiguousarray(block, float), slice(None)) if gathers else _cells(matrix, rows)
-        totals = np.zeros((slots.ballots.shape[1], len(block)))  # numpy is slow along short rows
-        poll(slots, layout.roots, layout.strides, cells, layout.sole, run, totals)
+        totals = np.zeros((outputs, len(matrix[rows])))  # numpy is slow along short rows
+        poll(slots, layout.roots, layout.strides, _cells(matrix, rows), layout.sole, run, totals)
         totals /= layout.total_weight
         keep(rows, totals.T)
 
-    most = min(max(RUNS * _cached_rows(matrix), size), BLOCK, MOST_WALKS // trees + 1)
+    most = min(max(RUNS * cached, run), BLOCK, MOST_WALKS // trees + 1)
     _in_blocks(work, len(matrix), workers, trees, most)
 
 
@@ -93,12 +89,8 @@ def _marks(layout: Layout, marks: Codes, matrix: Floats, workers: int | None) ->
     def work(rows: slice) -> None:
         walk(layout.slots, layout.roots, layout.strides, _cells(matrix, rows), marks, found[rows])
 
-    _in_blocks(work, len(matrix), workers, most=BLOCK if matrix.dtype == float else _cached_rows(matrix))
+    _in_blocks(work, len(matrix), workers)
     return found
-
-
-def _cached_rows(matrix: Floats) -> int:
-    return max(CACHED // max(matrix.shape[1], 1), LANES)
 
 
 def _spread(layout: Layout, matrix: Floats, workers: int | None) -> tuple[Floats, Ints]:
@@ -126,9 +118,10 @@ def _in_blocks(
 
 
 def _cells(matrix: Floats, rows: slice) -> Cells:
-    """Some rows as a flat view. Narrower numbers, or a table with holes between its cells, are copied."""
-    flags = matrix.flags
-    if not (flags.forc and flags.aligned and matrix.dtype == float):
-        return read_only(np.array(matrix[rows], float, order="C").ravel()), matrix.shape[1], 1
-    row_step, column_step = (matrix.shape[1], 1) if flags.c_contiguous else (1, len(matrix))
-    return read_only(matrix.ravel("K")[(rows.start or 0) * row_step :]), row_step, column_step
+    """Some rows of float64 or float32 as a flat view. A table with holes between its cells is copied."""
+    flags, (height, width) = matrix.flags, matrix.shape
+    if not (flags.forc and flags.aligned):
+        return read_only(np.array(matrix[rows], order="C").ravel()), width, 1, width
+    row_step, column_step = (width, 1) if flags.c_contiguous else (1, height)
+    cells = matrix.ravel("K")
+    return read_only(cells[rows.start * row_step :] if rows.start else cells), row_step, column_step, width

@@ -26,9 +26,10 @@ from purecart.tree.packed import OBLIQUE
 
 LANES = 256  # walks in progress together, so that none waits for memory or for a mispredicted jump
 ABREAST = 16  # walks that take their steps in turn
+ROOM = LANES + ABREAST
 WORTH_A_LOOK = 64  # columns for each tree, at most
 
-Cells = tuple[Floats, int, int]  # a flat table, and the steps from row to row and from column to column
+Cells = tuple[Floats, int, int, int]  # a flat table, its row step, its column step and its width
 
 
 class Lanes(NamedTuple):
@@ -66,8 +67,8 @@ def quick_step(
 
 
 @inline
-def sprint(nodes: Records, cells: Floats, lanes: Lanes, count: int, steps: int) -> None:
-    """Some steps down, if all questions are thresholds, no cell is a gap, and columns are adjacent.
+def sprint(nodes: Records, cells: Floats, column_step: int, lanes: Lanes, count: int, steps: int) -> None:
+    """Some steps down, if all questions are thresholds and no cell is a gap.
 
     Spare lanes of the last group walk too, and are ignored.
     """
@@ -77,7 +78,7 @@ def sprint(nodes: Records, cells: Floats, lanes: Lanes, count: int, steps: int) 
                 lane = index(group + member)
                 node = nodes[index(lanes.slots[lane])]
                 link = index(node["link"])
-                x = cells[index(lanes.rows[lane]) + (link >> index(FEATURE_SHIFT))]
+                x = cells[index(lanes.rows[lane]) + (link >> index(FEATURE_SHIFT)) * index(column_step)]
                 # Unlike `>`, this is the processor's carry flag, which one instruction adds.
                 lanes.slots[lane] = (link & index(FIRST)) + index(not x <= node["threshold"])
 
@@ -86,7 +87,7 @@ def sprint(nodes: Records, cells: Floats, lanes: Lanes, count: int, steps: int) 
 def retire(nodes: Records, lanes: Lanes, count: int, ends: Ints) -> int:
     """Record where each walk is, and keep only those that are not at a leaf."""
     slots, rows, tasks, links, _, _ = lanes
-    for lane in range(count):
+    for lane in range(count):  # apart, so that no move below waits for a node to be fetched
         ends[index(tasks[lane])], links[lane] = slots[lane], nodes[index(slots[lane])]["link"]
     kept = 0
     for lane in range(count):
@@ -138,22 +139,23 @@ def descend(
 ) -> None:
     """Fill `ends`, tree by tree, with the slot of the leaf that each of some rows reaches: LANES at most."""
     nodes, details, tables, questions, terms, _ = model
-    cells, row_step, column_step = table
-    slots, rows, tasks = on_stack(LANES, np.intp), on_stack(LANES, np.intp), on_stack(LANES, np.intp)
-    lanes = Lanes(
-        slots, rows, tasks, on_stack(LANES, np.intp), on_stack(LANES, np.float64), on_stack(LANES, np.float64)
-    )
-    count, steps = 0, strides
+    cells, row_step, column_step, _ = table
+    slots, rows, tasks = on_stack(ROOM, np.intp), on_stack(ROOM, np.intp), on_stack(ROOM, np.intp)
+    links, thresholds, values = on_stack(ROOM, np.intp), on_stack(ROOM, np.double), on_stack(ROOM, np.double)
+    lanes = Lanes(slots, rows, tasks, links, thresholds, values)
+    count, steps = 0, strides if is_plain else strides - strides // 7  # waste fewer of the dearer steps
     for root in roots:
         for row in range(stop - start):
             lane = index(count + row)
             slots[lane], rows[lane], tasks[lane] = root, (start + row) * row_step, lane
         count += stop - start
-    for spare in range(count, min(count + ABREAST, LANES)):
+    for spare in range(count, count + ABREAST):
         slots[spare], rows[spare] = slots[0], rows[0]
     while count:
-        if is_plain:
-            sprint(nodes, cells, lanes, count, steps)
+        if is_plain and column_step == 1:  # a constant spares each step a multiplication
+            sprint(nodes, cells, 1, lanes, count, steps)
+        elif is_plain:
+            sprint(nodes, cells, column_step, lanes, count, steps)
         else:
             for _ in range(steps):
                 quick_step(nodes, tables, cells, column_step, lanes, count)
@@ -168,12 +170,13 @@ def descend(
 @inline
 def may_sprint(model: Slots, trees: int, table: Cells, start: int, stop: int) -> bool:
     """Whether `sprint` suits some rows. Reading them in order also fetches them sooner than walks would."""
-    cells, row_step, column_step = table
-    if column_step != 1 or not 0 < row_step <= WORTH_A_LOOK * trees:
+    cells, row_step, column_step, width = table
+    if width > WORTH_A_LOOK * trees:
         return False
     gaps = 0
-    for place in range(start * row_step, stop * row_step):
-        gaps += np.isnan(cells[index(place)])
+    for column in range(1 if column_step == 1 else width):  # rows that lie together are one stretch
+        for place in range(start * row_step, stop * row_step):
+            gaps += np.isnan(cells[index(column * column_step + place)])
     return gaps + len(model.tables) + len(model.questions) == 0
 
 
@@ -192,7 +195,7 @@ def walk(model: Slots, roots: Ints, strides: int, table: Cells, marks: Codes, fo
 def tally(model: Slots, sole: Ints, ends: Ints, start: int, stop: int, totals: Floats) -> None:
     """Add to some rows' totals the ballots of the leaves that they reached."""
     ballots, width = model.ballots, len(totals)
-    for task in range(stop - start):
+    for task in range(stop - start):  # apart, as in `retire`
         ends[task] = model.details[index(ends[task])]
     for task in range(stop - start):
         ballot, row = index(ends[task]), index(start + task)
@@ -236,7 +239,7 @@ def spread(
 ) -> None:
     """Walk a fractional tree in preorder, adding up each row's output and finding its chief leaf's slot."""
     nodes, details, _, questions, terms, ballots = model
-    cells, row_step, column_step = table
+    cells, row_step, column_step, _ = table
     for row in range(len(found)):
         pending[0], pending_shares[0], height, largest = 0, 1.0, 1, 0.0
         while height:
