@@ -120,6 +120,18 @@ def test_a_forest_of_thresholds_gives_the_same_bits_in_blocks_with_and_without_g
         assert function(forest, form(matrix), "compiled", 2).tobytes() == expected.tobytes()
 
 
+@pytest.mark.parametrize("classes", [0, 3])
+def test_rows_that_a_large_forest_sorts_come_back_in_their_order(classes, monkeypatch):
+    monkeypatch.setattr("purecart._engine.prediction.driver.WORTH_SORTING", 0)
+    rng, schema = np.random.default_rng(classes), pc.Schema(COLUMNS[:3], range(classes))
+    forest = Forest([pc.Tree(random_node(rng, ["a", "b"], classes, 30), schema) for _ in range(9)])
+    for rows, order in [(3_000, "F"), (20_001, "C")]:
+        matrix = np.array(rng.choice([*NUMBERS, np.nan], (rows, 3)), order=order)
+        for function in (predictions, outputs):
+            expected = function(forest, matrix, "definition")
+            assert function(forest, matrix, "compiled", 2).tobytes() == expected.tobytes()
+
+
 @pytest.mark.parametrize("order", "CF")
 @pytest.mark.parametrize("rows", [15, 129, 256, 257, 700])
 def test_one_gap_is_found_in_the_first_or_last_row_of_any_column(order, rows):

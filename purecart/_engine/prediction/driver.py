@@ -16,6 +16,9 @@ CACHED = 2**14  # cells and totals that stay in the cache while every tree uses 
 RUNS = 16  # of so many cells in a block, so that threads seldom wait for each other's Python
 MOST_WALKS = 2**23  # in one call of a kernel, which Ctrl-C has to wait for
 WORTH_A_THREAD = 2**15  # walks
+WORTH_SORTING = 2**17  # nodes, which no longer fit in the nearer caches
+
+Rows = slice | Ints
 
 
 def is_fractional(model: Tree[object] | Forest[object]) -> bool:
@@ -55,7 +58,7 @@ def forest_labels(forest: Forest[object], matrix: Floats, workers: int | None) -
     labels = forest.schema.labels()
     found = np.empty(len(matrix), labels.dtype)
 
-    def keep(rows: slice, outputs: Floats) -> None:
+    def keep(rows: Rows, outputs: Floats) -> None:
         found[rows] = labels.take(elect(outputs, forest))
 
     _poll(forest, matrix, workers, keep)
@@ -63,24 +66,41 @@ def forest_labels(forest: Forest[object], matrix: Floats, workers: int | None) -
 
 
 def _poll(
-    forest: Forest[object], matrix: Floats, workers: int | None, keep: Callable[[slice, Floats], None]
+    forest: Forest[object], matrix: Floats, workers: int | None, keep: Callable[[Rows, Floats], None]
 ) -> None:
     """Hand the outputs of each block of rows to `keep`."""
     layout = layout_of(forest)
-    slots, trees, outputs = layout.slots, len(layout.roots), layout.slots.ballots.shape[1]
-    cached = CACHED // (matrix.shape[1] + outputs) + 1
+    slots, trees, (_, width) = layout.slots, len(layout.roots), matrix.shape
+    outputs, size = slots.ballots.shape[1], len(slots.nodes) // trees
+    cached = CACHED // (width + outputs) + 1
     # Each run of rows brings every tree into the cache again, so large trees need long runs.
-    size = len(slots.nodes) // trees
     run = max(cached // LANES * LANES, LANES, size)
+    may_sort = len(slots.nodes) > WORTH_SORTING and trees >= 8 and width <= 4 * trees
+
+    def hear(cells: Cells, count: int, run: int) -> Floats:
+        totals = np.zeros((outputs, count))  # numpy is slow along short rows
+        poll(slots, layout.roots, layout.strides, cells, layout.sole, run, totals)
+        totals /= layout.total_weight
+        return totals.T
 
     def work(rows: slice) -> None:
-        totals = np.zeros((outputs, len(matrix[rows])))  # numpy is slow along short rows
-        poll(slots, layout.roots, layout.strides, _cells(matrix, rows), layout.sole, run, totals)
-        totals /= layout.total_weight
-        keep(rows, totals.T)
+        block = matrix[rows]
+        if may_sort and len(block) >= 8 * LANES:
+            order = _alike_together(layout, _cells(matrix, rows), len(block))
+            keep(rows.start + order, hear(_cells(block.take(order, axis=0)), len(block), LANES))
+        else:
+            keep(rows, hear(_cells(matrix, rows), len(block), run))
 
-    most = min(max(RUNS * cached, run), BLOCK, MOST_WALKS // trees + 1)
-    _in_blocks(work, len(matrix), workers, trees, most)
+    most = max(RUNS * cached * (4 if may_sort else 1), run)  # more rows have nearer neighbours
+    _in_blocks(work, len(matrix), workers, trees, min(most, BLOCK, MOST_WALKS // trees + 1))
+
+
+def _alike_together(layout: Layout, cells: Cells, count: int) -> Ints:
+    """Rows by where they end in the first tree. Such neighbours visit few nodes of the other trees too."""
+    size, found = layout.roots[1], np.empty(count, np.intp)
+    regions = (np.arange(size) * 256 // size).astype(np.uint32)
+    walk(layout.slots, layout.roots[:1], layout.strides, cells, regions, found)
+    return found.astype(np.uint8).argsort(stable=True)  # which numpy does in linear time
 
 
 def _marks(layout: Layout, marks: Codes, matrix: Floats, workers: int | None) -> Ints:
@@ -110,14 +130,14 @@ def _in_blocks(
 ) -> None:
     """Do some work on every block of rows. No row's result depends on the others in its block."""
     if count * trees < 2 * WORTH_A_THREAD:
-        return work(slice(None)) if count else None
+        return work(slice(0, count)) if count else None
     threads = min(worker_count(workers), count * trees // WORTH_A_THREAD)
     size = -(-count // (threads * -(-count // (threads * most))))
     list(in_threads(work, [slice(start, start + size) for start in range(0, count, size)], threads))
     return None
 
 
-def _cells(matrix: Floats, rows: slice) -> Cells:
+def _cells(matrix: Floats, rows: slice = slice(None)) -> Cells:
     """Some rows of float64 or float32 as a flat view. A table with holes between its cells is copied."""
     flags, (height, width) = matrix.flags, matrix.shape
     if not (flags.forc and flags.aligned):
