@@ -14,7 +14,7 @@ from purecart.learn.build import build
 from purecart.learn.recipes import Recipe
 from purecart.learn.sample import root_of
 from purecart.learn.select import highest_gain
-from purecart.learn.training import Training, prepare
+from purecart.learn.training import Draw, Training, prepare
 from purecart.scanning import chooser
 from purecart.threads import worker_count
 from purecart.tree.model import Tree, from_packed
@@ -46,24 +46,24 @@ def grow_tree(
     training: Training, backend: Backend = "auto", workers: int = 1, trees: int = 1
 ) -> Tree[object]:
     """Grow one of `trees` trees like it, on up to `workers` threads."""
-    return grow_trees([training], backend, workers, trees, Event())[0]
+    whole = Draw(training.weights, training.pool, training.key)
+    return grow_trees(training, [whole], backend, workers, trees, Event())[0]
 
 
 def grow_trees(
-    trainings: Sequence[Training], backend: Backend, workers: int, trees: int, stop: Event
+    training: Training, draws: Sequence[Draw], backend: Backend, workers: int, trees: int, stop: Event
 ) -> list[Tree[object]]:
-    """Grow trees that differ only in their rows, weights, pool and key, until another thread sets `stop`."""
-    first = trainings[0]
-    if uses_engine(first, backend, trees):
+    """Grow a tree for each draw, until another thread sets `stop`."""
+    if uses_engine(training, backend, trees):
         from purecart._engine.growth import driver
 
         try:
-            if grown := driver.grow(trainings, workers, stop):
-                return [from_packed(packed, first.schema) for packed in grown]
+            if grown := driver.grow(training, draws, workers, stop):
+                return [from_packed(packed, training.schema) for packed in grown]
         except driver.Uncompilable as reason:
-            if backend == "compiled" or _definition_seconds(first) * trees > WORTH_LOADING:
-                _say_once(first.criterion, str(reason))
-    wanted = (training for training in trainings if not stop.is_set())
+            if backend == "compiled" or _definition_seconds(training) * trees > WORTH_LOADING:
+                _say_once(training.criterion, str(reason))
+    wanted = (training.with_draw(draw) for draw in draws if not stop.is_set())
     return [Tree(build(root_of(each), chooser(each, backend)), each.schema) for each in wanted]
 
 

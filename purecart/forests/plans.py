@@ -15,7 +15,7 @@ from purecart.data.dataset import Dataset
 from purecart.forests.sampling import Urn, balance, draw_columns, tree_key, urn_of
 from purecart.growing import grow_trees, uses_engine
 from purecart.learn.recipes import Recipe
-from purecart.learn.training import Training, count_draws, has_whole_weights, prepare
+from purecart.learn.training import Draw, Training, count_draws, has_whole_weights, prepare
 from purecart.tree.forest import Sampling
 from purecart.tree.model import Tree
 
@@ -41,18 +41,17 @@ class Plan:
     backend: Backend
     is_compiled: bool
 
-    def setting(self, index: int) -> Training:
-        """The rows, weights, columns and key of one tree."""
+    def draw(self, index: int) -> Draw:
+        """The weights, columns and key of one tree."""
         whole, key = self.training, tree_key(self.seed, index)
         counts = self.urn.draw(key)
-        counts = counts if self.places is None else counts.take(self.places)
-        drawn = (counts > 0).nonzero()[0]
-        rows, weights = whole.rows.take(drawn), (whole.weights * counts).take(drawn)
+        weights = whole.weights * (counts if self.places is None else counts.take(self.places))
         if self.urn.sampling.balanced == "weights":
-            weights = balance(weights, whole.data.targets[rows].astype(np.intp))
+            weights = balance(weights, whole.data.targets[whole.rows].astype(np.intp))
         among = len(whole.pool)
-        pool = whole.pool if self.columns == among else draw_columns(key, self.columns, among)
-        return evolve(whole, rows=rows, weights=weights, pool=pool, key=key)
+        return Draw(
+            weights, whole.pool if self.columns == among else draw_columns(key, self.columns, among), key
+        )
 
     @property
     def batch_size(self) -> int:
@@ -63,9 +62,11 @@ class Plan:
     def grow(self, indexes: Sequence[int], stop: Event | None = None) -> list[Tree[object]]:
         """The trees with some indexes."""
         backend = "compiled" if self.is_compiled else self.backend
-        batches = (list(map(self.setting, batch)) for batch in partition_all(self.batch_size, indexes))
+        batches = (list(map(self.draw, batch)) for batch in partition_all(self.batch_size, indexes))
         return [
-            tree for batch in batches for tree in grow_trees(batch, backend, 1, len(batch), stop or Event())
+            tree
+            for batch in batches
+            for tree in grow_trees(self.training, batch, backend, 1, len(batch), stop or Event())
         ]
 
 
@@ -85,8 +86,9 @@ def plan_of(
     urn, places = urn_of(data, sampling), None
     rows, weights = urn.order, np.ones(len(data)) if sampling.is_by_weight else data.weights
     if _sums_are_exact(training, weights, sampling):
-        rows, places = np.arange(len(data)), np.empty_like(urn.order)
-        places[urn.order] = rows
+        rows, places = training.rows, np.empty_like(urn.order)
+        places[urn.order] = np.arange(len(data))
+        places = places[rows]
     return Plan(
         training=evolve(training, rows=rows, weights=weights[rows]),
         urn=urn,

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias, get_args
 from attrs import evolve, field, fields, frozen
 
 from purecart import options
-from purecart.criteria import Criterion, absolute_error, entropy
+from purecart.criteria import FOR_CLASSES, Criterion, absolute_error, entropy, squared_error
 from purecart.errors import OptionError
 from purecart.learn.select import Selector, highest_gain, highest_gain_ratio
 from purecart.scalar.conventions import TIE
@@ -141,6 +141,12 @@ def _are_pairs(given: object) -> bool:
 
 
 def _takes_one_argument(function: object) -> bool:
+    if function in (
+        *FOR_CLASSES,
+        squared_error,
+        highest_gain,
+    ):  # a signature takes a tenth of a small tree's time
+        return True
     try:
         return bool(signature(function).bind(())) if isfunction(function) else callable(function)
     except TypeError:

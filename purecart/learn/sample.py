@@ -69,9 +69,8 @@ class Sample:
     def summary(self) -> Summary:
         if classes := self.training.schema.classes:
             return ClassSummary(len(self.rows), np.bincount(self.labels, self.weights, len(classes)).tolist())
-        weights = self.weights.tolist()
-        value, spread = estimates.estimate(self.targets.tolist(), weights, self.training.loss)
-        return ValueSummary(len(self.rows), estimates.total_of(weights), value, spread)
+        estimate = estimates.estimate(self.targets.tolist(), self.weights.tolist(), self.training.loss)
+        return ValueSummary(len(self.rows), *estimate[:3])
 
     @property
     def is_final(self) -> bool:

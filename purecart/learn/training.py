@@ -1,7 +1,7 @@
 """A recipe applied to a Dataset: all that stays the same from node to node, checked before any work."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from attrs import evolve, frozen
@@ -57,6 +57,23 @@ class Training:
     pool: Ints
     key: int
 
+    def with_draw(self, draw: "Draw") -> "Training":
+        """The setting of one tree of many."""
+        kept = draw.weights.nonzero()[0]
+        return evolve(self, rows=self.rows[kept], weights=draw.weights[kept], pool=draw.pool, key=draw.key)
+
+
+class Draw(NamedTuple):
+    """What one tree of a forest, or of a cross-validation, has of its own.
+
+    Attributes:
+        weights: For each of the training's rows, 0 if it is left out.
+    """
+
+    weights: Floats
+    pool: Ints
+    key: int
+
 
 def prepare(data: Dataset[object], recipe: Recipe | None = None) -> Training:
     """Check that a recipe suits the data, and work out what follows from the two."""
@@ -95,13 +112,13 @@ def prepare(data: Dataset[object], recipe: Recipe | None = None) -> Training:
 
 
 def has_whole_weights(weights: Floats) -> bool:
-    """Whether sums of these weights, and of their squares, are exact in any order."""
-    return bool(weights.sum() <= 9e7 and (weights == np.rint(weights)).all())
+    """Whether sums along these weights, and of their squares, are exact in any order."""
+    return bool(weights.sum(axis=-1).max() <= 9e7 and (weights == np.rint(weights)).all())
 
 
 def _canonical_order(data: Dataset[object]) -> Ints:
     if data.classes and has_whole_weights(data.weights):
-        return np.arange(len(data))
+        return np.argsort(data.targets.astype(np.uint16), kind="stable")
     if (data.weights == data.weights[0]).all():
         return np.argsort(data.targets)
     by_weight: Ints = np.argsort(data.weights)

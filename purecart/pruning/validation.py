@@ -20,7 +20,7 @@ from purecart.data.schema import Label
 from purecart.growing import grow_tree, grow_trees, uses_engine
 from purecart.learn.recipes import Recipe
 from purecart.learn.risks import check_criterion, in_target_units, node_risks, risk_unit, row_weights
-from purecart.learn.training import Training, prepare
+from purecart.learn.training import Draw, Training, prepare
 from purecart.pruning.folds import Fold, Folds, folds_of
 from purecart.pruning.held_out import Judge, Sums
 from purecart.pruning.paths import PruningPath, path_of, steps_table
@@ -159,12 +159,12 @@ def _over_folds(
 ) -> Sums:
     """Grow each fold's tree, and add up what the judge finds."""
 
-    def training_of(fold: Fold) -> Training:
-        inside = fold.trains_on(len(training.data)).take(training.rows).nonzero()[0]
-        return evolve(training, rows=training.rows.take(inside), weights=training.weights.take(inside))
+    def draw(fold: Fold) -> Draw:
+        inside = fold.trains_on(len(training.data)).take(training.rows)
+        return Draw(training.weights * inside, training.pool, training.key)
 
     def judge_all(batch: Sequence[Fold]) -> list[Floats]:
-        trees = grow_trees([*map(training_of, batch)], backend, 1, 1, Event())
+        trees = grow_trees(training, [*map(draw, batch)], backend, 1, 1, Event())
         return list(judge.sums(trees, [fold.test for fold in batch]))
 
     batches = list(partition_all(_batch_size(training, len(folds), threads, backend), folds))

@@ -29,16 +29,32 @@ def total_of(weights: Numbers) -> float:
     return total
 
 
-def mean_of(targets: Numbers, weights: Numbers, shrink: float) -> tuple[float, float]:
-    """The weighted mean of `targets · shrink`, and the total weight. A second pass corrects the rounding."""
-    mean = total = 0.0
-    for _ in range(2):
-        excess = total = 0.0
-        for i in range(len(targets)):
-            excess += weights[i] * (targets[i] * shrink - mean)
-            total += weights[i]
-        mean += excess / total
-    return mean, total
+def moments_about(
+    targets: Numbers, weights: Numbers, shrink: float, centre: float
+) -> tuple[float, float, float]:
+    """`(Σw, Σw·r, Σw·r²)` for the residuals `r = y · shrink − centre`."""
+    total = first = second = 0.0
+    for i in range(len(targets)):
+        residual = targets[i] * shrink - centre
+        amount = weights[i] * residual
+        total, first, second = total + weights[i], first + amount, second + amount * residual
+    return total, first, second
+
+
+def centred_moments(targets: Numbers, weights: Numbers, shrink: float) -> tuple[float, float, float, float]:
+    """The mean of `targets · shrink`, and the moments about it.
+
+    A second pass corrects the mean's rounding, and the moments follow from its own unless the step is large.
+    """
+    total, first, _ = moments_about(targets, weights, shrink, 0.0)
+    rough = first / total
+    total, first, second = moments_about(targets, weights, shrink, rough)
+    mean = rough + first / total
+    step = mean - rough
+    if step * step * total > 1e-6 * second:
+        total, first, second = moments_about(targets, weights, shrink, mean)
+        return mean, total, first, second
+    return mean, total, first - step * total, second - step * (2 * first - step * total)
 
 
 def excess_deviance(z: float) -> float:
@@ -49,15 +65,15 @@ def excess_deviance(z: float) -> float:
     return (1 + z) * math.log1p(z) - z if z > -1 else 1.0
 
 
-def mean_and_spread(targets: Numbers, weights: Numbers, loss: int) -> tuple[float, float]:
-    """The mean, with the mean deviance under the Poisson loss or else the standard deviation."""
-    unit = unit_of(targets[0], targets[-1])
-    shrink = 1 / unit
-    (mean, total), spread = mean_of(targets, weights, shrink), 0.0
+def mean_deviance(targets: Numbers, weights: Numbers, shrink: float, mean: float) -> float:
+    """The mean Poisson deviance of `targets · shrink`."""
+    total = half = 0.0
     for i in range(len(targets)):
-        distance = targets[i] * shrink - mean
-        spread += weights[i] * (excess_deviance(distance / mean) if loss == POISSON else distance * distance)
-    return mean * unit, (2 * mean * (spread / total) if loss == POISSON else math.sqrt(spread / total)) * unit
+        total, half = (
+            total + weights[i],
+            half + weights[i] * excess_deviance((targets[i] * shrink - mean) / mean),
+        )
+    return 2 * mean * (half / total)
 
 
 def median_and_deviation(targets: Numbers, weights: Numbers) -> tuple[float, float]:
@@ -74,13 +90,17 @@ def median_and_deviation(targets: Numbers, weights: Numbers) -> tuple[float, flo
     return median * unit, distance / total * unit
 
 
-def estimate(targets: Numbers, weights: Numbers, loss: int) -> tuple[float, float]:
-    """A node's prediction and its spread."""
+def estimate(targets: Numbers, weights: Numbers, loss: int) -> tuple[float, float, float, float, float]:
+    """A node's weight, prediction and spread; then its unit, and what its residuals sum to for rounding."""
     if targets[0] == targets[-1]:
-        return targets[0], 0.0
+        return total_of(weights), targets[0], 0.0, 1.0, 0.0
+    unit = unit_of(targets[0], targets[-1])
     if loss == ABSOLUTE:
-        return median_and_deviation(targets, weights)
-    return mean_and_spread(targets, weights, loss)
+        median, deviation = median_and_deviation(targets, weights)
+        return total_of(weights), median, deviation, unit, 0.0
+    mean, total, first, second = centred_moments(targets, weights, 1 / unit)
+    spread = mean_deviance(targets, weights, 1 / unit, mean) if loss == POISSON else math.sqrt(second / total)
+    return total, mean * unit, spread * unit, unit, first
 
 
 def frame_of(loss: int, value: float, unit: float, root_unit: float) -> tuple[float, float, float, float]:

@@ -1,6 +1,7 @@
-"""The engine on tables large enough to take each of its paths: histograms, sorts, kept orders and threads."""
+"""The engine on tables large enough to take each path: networks, bins, orders, twins and threads."""
 
 import warnings
+from itertools import product
 
 import numpy as np
 import pytest
@@ -173,19 +174,61 @@ def test_a_criterions_own_error_reaches_the_caller(backend):
 
 
 @pytest.mark.parametrize("features", [None, 1])
-@pytest.mark.parametrize("task", [2, 5, "regression"])
+@pytest.mark.parametrize(
+    ("task", "criterion"), [*product((2, 5), (pc.gini, pc.entropy)), ("regression", None)]
+)
 @pytest.mark.parametrize("signal", [0, 1])
-def test_ruling_out_coarse_bins_never_changes_a_tree(task, features, signal):
+def test_ruling_out_bins_never_changes_a_tree(task, criterion, features, signal):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(6000, 5))
     x[:, 3], x[:, 4] = x[:, 3].round(3), np.exp(x[:, 0])  # some ties, and a column tied with another
     y = signal * np.sin(2 * x[:, 0]) * x[:, 3] + rng.standard_t(3, size=len(x)) / 3
-    weights = rng.integers(1, 4, len(x))
+    x[:, 1] = np.where(rng.random(len(x)) < 0.1 + 0.1 * signal * (y > 0), np.nan, x[:, 1].clip(0))
+    weights = rng.integers(1, 4, len(x)) if features else np.exp(x[::-1, 2] * signal)
     if task == "regression":
         data = pc.regression(x, y + 1e9, weights=weights)
     else:
         data = pc.classification(x, y.argsort().argsort() * task // len(x), weights=weights)
     for min_leaf in (1, 40):
         assert_backends_agree(
-            data, pc.cart(features=features, min_leaf=min_leaf, min_split=250, max_depth=12)
+            data,
+            pc.cart(criterion=criterion, features=features, min_leaf=min_leaf, min_split=250, max_depth=12),
         )
+
+
+@pytest.mark.parametrize("criterion", [pc.gini, pc.entropy, None])
+@pytest.mark.parametrize("at_end", [False, True])
+def test_a_best_cut_deep_inside_a_bin_is_found(criterion, at_end):
+    # Three odd rows at one end of a column share their bin with seventy ordinary ones.
+    x = np.random.default_rng(0).permuted(np.tile(np.arange(20_000.0), (4, 1)), axis=1).T
+    y = (x[:, 3] > 19_996 if at_end else x[:, 3] < 3) | (x[:, 0] % 5000 == 2500)
+    data = pc.classification(x, y) if criterion else pc.regression(x, y * 1.0)
+    question = pc.grow(data, pc.cart(criterion=criterion, max_depth=1), backend="compiled").root.question
+    assert (question.feature, question.value) == ("x3", 19_996.5 if at_end else 2.5)
+
+
+@pytest.mark.parametrize("options", [{}, {"min_split": 60}, {"min_leaf": 30}, {"max_leaves": 20}], ids=str)
+def test_rows_that_are_twins_still_count_one_by_one(options):
+    rng = np.random.default_rng(0)
+    x = rng.integers(0, 3, (3000, 3)).astype(float)
+    x[::7, 1] = np.nan
+    data = pc.classification(x, rng.binomial(2, (1 + x[:, 0]) / 4), weights=rng.integers(1, 3, len(x)))
+    assert_backends_agree(data, pc.cart(**options))
+    forests = [
+        pc.grow_forest(data, pc.cart(**options), trees=2, backend=b) for b in ("compiled", "definition")
+    ]
+    assert forests[0] == forests[1]
+
+
+def test_a_sum_is_sorted_rightly_when_one_value_dwarfs_the_rest():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(400, 2))
+    y, x[0] = x.sum(axis=1) > 0, 1e12
+    assert_backends_agree(pc.classification(x, y), pc.random_combinations(pc.cart(max_depth=3), size=2))
+
+
+def test_with_surrogates_a_small_node_still_tries_its_later_columns():
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        x = np.where(rng.random((60, 5)) < 0.3, np.nan, rng.normal(size=(60, 5)))
+        assert_backends_agree(pc.regression(x, rng.normal(size=60) + 1e9), pc.cart(missing="surrogates"))

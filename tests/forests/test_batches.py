@@ -6,7 +6,7 @@ import pytest
 
 import purecart as pc
 from purecart.growing import grow_trees
-from purecart.learn.training import prepare
+from purecart.learn.training import Draw, prepare
 from tests.forests.examples import classes, values
 
 
@@ -19,7 +19,7 @@ def test_trees_grown_together_equal_those_grown_alone(data, recipe):
 
 
 def test_a_stopped_tree_is_cancelled_and_not_returned_half_grown():
-    stop = Event()
+    training, stop = prepare(classes()), Event()
     stop.set()
     with pytest.raises(CancelledError):
-        grow_trees([prepare(classes())], "compiled", 1, 1, stop)
+        grow_trees(training, [Draw(training.weights, training.pool, 0)], "compiled", 1, 1, stop)

@@ -37,16 +37,16 @@ def test_an_executor_grows_the_same_forest(make):
 
 @pytest.mark.parametrize("workers", [1, 2])
 def test_ctrl_c_stops_the_trees_that_have_not_started(workers, backend, monkeypatch):
-    started, threads, setting = [], threading.active_count(), Plan.setting
+    started, threads, draw = [], threading.active_count(), Plan.draw
 
     def interrupt_the_fifth(plan, index):
         started.append(index)
         if index == 4:
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
         time.sleep(0.002)
-        return setting(plan, index)
+        return draw(plan, index)
 
-    monkeypatch.setattr(Plan, "setting", interrupt_the_fifth)
+    monkeypatch.setattr(Plan, "draw", interrupt_the_fifth)
     with pytest.raises(KeyboardInterrupt):
         pc.grow_forest(classes(20_000), pc.cart(max_depth=1), trees=2000, workers=workers, backend=backend)
     assert len(started) < 500

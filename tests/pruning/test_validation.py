@@ -151,9 +151,9 @@ def test_the_threads_of_numpys_blas_change_no_bit():
 def test_each_fold_grows_one_tree(monkeypatch):
     batches, grow_trees = [], growing.grow_trees
 
-    def spy(trainings, *rest):
-        batches.append([len(training.rows) for training in trainings])
-        return grow_trees(trainings, *rest)
+    def spy(training, draws, *rest):
+        batches.append([np.count_nonzero(draw.weights) for draw in draws])
+        return grow_trees(training, draws, *rest)
 
     for module in (growing, validation):
         monkeypatch.setattr(module, "grow_trees", spy)

@@ -1,61 +1,95 @@
-"""Writing a question to the tree, and asking it of rows."""
+"""Finishing a question, and asking it of rows."""
 
 from typing import Any
 
 import numpy as np
 
 from purecart._engine.compiler import inline, wide
-from purecart._engine.growth.columns import NUMBER, ORDERED
-from purecart._engine.growth.linking import part
-from purecart._engine.growth.sums import add_term
-from purecart._engine.growth.workspace import GAP, Work
+from purecart._engine.growth.columns import ORDERED
+from purecart._engine.growth.linking import Case, part_for
+from purecart._engine.growth.sums import add_terms, code_below
+from purecart._engine.growth.views import stretch
+from purecart._engine.growth.workspace import GAP, SURROGATE, Job, Work
 from purecart.arrays import Codes
+from purecart.scalar.conventions import midpoint
 from purecart.tree.packed import OBLIQUE
 
 
 @inline
-def add_node(work: Work, start: int, rows: int) -> int:
-    """Add a leaf to the tree, and return its place."""
-    at, node = work.at, work.nodes[work.at.nodes]
-    node.start, node.rows, node.arity, node.terms, node.first_term = start, rows, 0, 0, at.terms
-    at.nodes += 1
-    return wide(at.nodes - 1)
+def open_question(work: Work, job: Job, role: int) -> None:
+    """Start the next question in the list. It stays there only if it is kept."""
+    question = work.questions[work.at.questions]
+    question.node, question.role, question.terms, question.first_term = job.node, role, 0, work.at.terms
 
 
 @inline
-def keep_terms(work: Work, node: Any) -> None:
-    """Settle the newest question. A threshold on an ordered category becomes a side for each value."""
-    if node.feature != OBLIQUE and work.kinds[node.feature] == ORDERED:
-        node.terms = work.starts[node.feature + 1] - work.starts[node.feature] - 1
-        for code in range(wide(node.terms)):
-            work.term_keys[node.first_term + code] = code
-            work.term_values[node.first_term + code] = code > node.threshold
-        node.threshold = 0.0
-    work.at.terms += node.terms
+def add_side(work: Work, question: Any, code: int, side: int) -> None:
+    term = work.term_list[question.first_term + question.terms]
+    term.key, term.value = code, side
+    question.terms += 1
 
 
-@part
-def answer(work: Work, place: int, rows: Codes, out: Codes) -> None:
-    """Write each row's answer to the question at a place in the tree: 0, 1 or GAP."""
-    node = work.nodes[place]
-    terms = range(node.first_term, node.first_term + node.terms)
-    if node.feature == OBLIQUE:
-        values = work.values[: len(rows)]
-        values[:] = 0.0
-        for term in terms:
-            add_term(work, rows, wide(work.term_keys[term]), work.term_values[term])
-        for i in range(len(rows)):
-            out[i] = (values[i] > node.threshold) + GAP * np.isnan(values[i])
-        return
-    codes, sides = work.codes[node.feature], work.sides
-    gap, highest = work.starts[node.feature + 1] - work.starts[node.feature] - 1, wide(node.code)
-    if work.kinds[node.feature] == NUMBER:
-        for i in range(len(rows)):
-            out[i] = (codes[rows[i]] > highest) + (codes[rows[i]] == gap)
-        return
-    for term in terms:
-        sides[work.term_keys[term]] = work.term_values[term]
+@inline
+def keep_question(work: Work) -> int:
+    """Return its place. A cut along an ordered category becomes a side for each value."""
+    at, question = work.at, work.questions[work.at.questions]
+    if work.is_random and question.role != SURROGATE and not question.terms:
+        question.code = code_below(work, question.feature, question.threshold)
+    if question.feature != OBLIQUE and work.columns[question.feature].kind == ORDERED:
+        place_threshold(work, question)
+        for code in range(wide(work.columns[question.feature].gap)):
+            add_side(work, question, code, code > question.threshold)
+        question.threshold = 0.0
+    at.terms, at.questions = at.terms + question.terms, at.questions + 1
+    return wide(at.questions - 1)
+
+
+@inline
+def place_threshold(work: Work, question: Any) -> None:
+    """This waits until a question is sure to be asked, because a column's values are seldom in the cache."""
+    if np.isnan(question.threshold):
+        column, start = work.columns[question.feature], work.starts[question.feature]
+        low, high = work.levels[start + question.code], work.levels[start + question.next_code]
+        question.threshold = midpoint(low, high, column.grain)
+
+
+@inline
+def answer(work: Work, place: int, rows: Codes, for_gaps: int, out: Codes) -> int:
+    """Write each row's answer to a question: 0, 1 or `for_gaps`. Return their sum."""
+    question, total = work.questions[place], 0
+    if question.terms:
+        return _answer_by_terms(work, place, rows, for_gaps, out)
+    codes, gap, highest = (
+        work.codes[question.feature],
+        work.columns[question.feature].gap,
+        wide(question.code),
+    )
     for i in range(len(rows)):
-        out[i] = sides[codes[rows[i]]]
-    for term in terms:
-        sides[work.term_keys[term]] = GAP
+        out[i] = side = (codes[rows[i]] > highest) + (codes[rows[i]] == gap) * (for_gaps - 1)
+        total += side
+    return total
+
+
+@part_for(Case.TERMS)
+def _answer_by_terms(work: Work, place: int, rows: Codes, for_gaps: int, out: Codes) -> int:
+    question, total = work.questions[place], 0
+    terms = stretch(work.term_list, question.first_term, question.terms)
+    if question.feature == OBLIQUE:
+        values = work.values
+        for i in range(len(terms)):
+            work.deck[i], work.coefficients[i] = terms[i].key, terms[i].value
+        add_terms(work, rows, len(terms))
+        for i in range(len(rows)):
+            out[i] = (values[i] > question.threshold) + GAP * np.isnan(values[i])
+    else:
+        codes, sides = work.codes[question.feature], work.sides
+        for i in range(len(terms)):
+            sides[terms[i].key] = terms[i].value
+        for i in range(len(rows)):
+            out[i] = sides[codes[rows[i]]]
+        for i in range(len(terms)):
+            sides[terms[i].key] = GAP
+    for i in range(len(rows)):
+        out[i] = side = out[i] + (out[i] == GAP) * (for_gaps - GAP)
+        total += side
+    return total

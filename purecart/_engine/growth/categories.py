@@ -3,36 +3,37 @@
 import numpy as np
 
 from purecart._engine.compiler import inline
-from purecart._engine.growth.lines import code_at, position
-from purecart._engine.growth.linking import part
+from purecart._engine.growth.answers import add_side
+from purecart._engine.growth.entries import code_at, position
+from purecart._engine.growth.linking import Case, part_for
 from purecart._engine.growth.offers import offer_chain
 from purecart._engine.growth.sets import offer_sets
 from purecart._engine.growth.sorting import sort_by_value
-from purecart._engine.growth.workspace import Job, Ranks, Work
+from purecart._engine.growth.workspace import Job, Work
 from purecart.arrays import Codes, Floats
 from purecart.scalar.conventions import ENUMERATED, LEADING_CLASSES, coarse
 from purecart.scalar.estimates import ABSOLUTE, median_and_deviation
 
 
-@part
-def offer_categories(work: Work, job: Job, line: Codes, codes: Ranks, present: int) -> None:
+@part_for(Case.CATEGORIES)
+def offer_categories(work: Work, job: Job, line: Codes, present: int) -> None:
     """Score the subsets that the recipe tries, and write a new best one's terms to the tree."""
     starts, groups = work.group_starts, 0
     for i in range(present):
         starts[groups] = i
         groups += line[i] & 1
     starts[groups], starts[groups + 1] = present, len(line)
-    masses, classes = work.statistics[1], 0
-    for label in range(work.classes):
+    masses, classes = work.statistics[1][: work.at.width * (work.classes > 0)], 0
+    for label in range(len(masses)):
         classes += masses[label] > 0
     has_no_order = classes > 2 or work.loss == ABSOLUTE
     if groups > 1 and (work.is_one_vs_rest or (has_no_order and groups <= ENUMERATED)):
         if offer_sets(work, job, line, groups):
-            _write_terms(work, job, line, codes, groups)
+            _write_terms(work, job, line, groups)
         return
     orders, label = min(classes, LEADING_CLASSES) if classes > 2 else 1, -1
     for turn in range(orders):
-        label = _next_class(masses[: work.classes], label, classes > 2)
+        label = _next_class(masses, label, classes > 2)
         _order_groups(work, job, line, groups, label)
         reordered, order, size = work.reordered[: len(line)], work.group_order, 0
         order[groups] = groups
@@ -46,7 +47,7 @@ def offer_categories(work: Work, job: Job, line: Codes, codes: Ranks, present: i
             for group in order[:groups]:
                 work.group_sides[group] = size > cut
                 size += starts[group + 1] - starts[group]
-            _write_terms(work, job, line, codes, groups)
+            _write_terms(work, job, line, groups)
 
 
 @inline
@@ -97,9 +98,7 @@ def _order_groups(work: Work, job: Job, line: Codes, groups: int, label: int) ->
 
 
 @inline
-def _write_terms(work: Work, job: Job, line: Codes, codes: Ranks, groups: int) -> None:
-    node = work.nodes[work.at.nodes - 1]
-    node.terms = groups
+def _write_terms(work: Work, job: Job, line: Codes, groups: int) -> None:
     for group in range(groups):
-        work.term_keys[node.first_term + group] = code_at(work, job, codes, line[work.group_starts[group]])
-        work.term_values[node.first_term + group] = work.group_sides[group]
+        code = code_at(work, job, work.at.feature, line[work.group_starts[group]])
+        add_side(work, work.questions[work.at.questions], code, work.group_sides[group])

@@ -1,27 +1,61 @@
 """What the grower needs to know of a Dataset's columns, worked out once for all of its trees."""
 
 import weakref
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from purecart.arrays import Array, Bools, Floats, Ints
+from purecart._engine.compiler import entry
+from purecart._engine.growth.twins import Twins, twins_in
+from purecart.arrays import Array, Codes, Floats
 from purecart.data.dataset import Dataset
 
 NUMBER, ORDERED, CATEGORY = range(3)
-COARSE_BITS = 8
-FEWEST_SCREENED = 256  # rows
+KINDS = {"ordered": ORDERED, "category": CATEGORY}
+BINS = 256
+GAP_BIN = BINS - 1
+
+# `gap` is the code of a missing value, and so the number of other values.
+TRAITS = np.dtype(
+    [("grain", "f8"), ("gap", "u4"), *((name, "u1") for name in ("kind", "bins", "has_gaps", "has_wide"))]
+)
 
 
-class Columns(NamedTuple):
-    """`coarse` holds the leading bits of each code, if the table is large enough to screen."""
+class Columns:
+    """Each column's codes are grouped into bins of about equally many rows. A wide bin has several codes.
 
-    kinds: Ints
-    grains: Floats
-    has_gaps: Bools
-    coarse: Array[np.uint8]
-    categories: int  # the most that any column has
-    unordered: int  # and that any unordered one has, or -1 if there is none
+    Attributes:
+        binned: Each value's bin, as rows by columns, so that a row's bins are read together.
+        categories: The most that any column has.
+        unordered: And that any unordered one has, or -1 if there is none.
+    """
+
+    def __init__(self, data: Dataset[object]) -> None:
+        columns, gaps = data.schema.columns, data.starts[1:] - data.starts[:-1] - 1
+        self._data, self.most_levels = weakref.proxy(data), int(gaps.max(initial=0)) + 1
+        self.categories = max((len(column.categories) for column in columns), default=0)
+        self.unordered = max(
+            (len(column.categories) for column in columns if column.kind == "category"), default=-1
+        )
+        self.traits = np.zeros(len(columns), TRAITS)
+        self.traits["gap"], self.traits["grain"] = gaps, [column.grain for column in columns]
+        self.traits["kind"] = [KINDS.get(column.kind, NUMBER) for column in columns]
+        self.binned, self.is_wide = np.empty(data.codes.shape[::-1], np.uint8), np.zeros((len(columns), BINS))
+        scratch = np.empty(self.most_levels, np.uint32), np.empty(self.most_levels, np.uint8)
+        _bin(data.codes, self.traits, self.binned, self.is_wide, *scratch)
+
+    @cached_property
+    def numbers(self) -> Floats:
+        """The values, as rows by columns."""
+        numbers = np.empty(self.binned.shape)
+        for position, codes in enumerate(self._data.codes):
+            numbers[:, position] = self._data.levels(position).take(codes)
+        return numbers
+
+    @cached_property
+    def twins(self) -> Twins | None:
+        return twins_in(self._data, (self.traits["gap"] + self.traits["has_gaps"]).tolist())
 
 
 _known: dict[int, Columns] = {}
@@ -29,26 +63,38 @@ _known: dict[int, Columns] = {}
 
 def columns_of(data: Dataset[object]) -> Columns:
     if id(data) not in _known:
-        _known[id(data)] = _describe(data)
+        _known[id(data)] = Columns(data)
         weakref.finalize(data, _known.pop, id(data), None)
     return _known[id(data)]
 
 
-def _describe(data: Dataset[object]) -> Columns:
-    columns, highest = data.schema.columns, np.diff(data.starts) - 1
-    coarse = np.empty(data.codes.shape if len(data) >= FEWEST_SCREENED else (0, 0), np.uint8)
-    if coarse.size:
-        shifts = np.maximum(np.frexp(highest - 1)[1] - COARSE_BITS, 0).astype(np.uint32)
-        np.right_shift(data.codes, shifts[:, None], out=coarse, casting="unsafe")
-    return Columns(
-        kinds=np.array(
-            [{"ordered": ORDERED, "category": CATEGORY}.get(c.kind, NUMBER) for c in columns], np.intp
-        ),
-        grains=np.array([column.grain for column in columns], float),
-        has_gaps=data.codes.max(axis=1) == highest,
-        coarse=coarse,
-        categories=max((len(column.categories) for column in columns), default=0),
-        unordered=max(
-            (len(column.categories) for column in columns if column.kind == "category"), default=-1
-        ),
-    )
+@entry
+def _bin(
+    all_codes: Codes,
+    traits: Any,
+    binned: Array[np.uint8],
+    is_wide: Floats,
+    counts: Codes,
+    bin_of: Array[np.uint8],
+) -> None:
+    """A bin takes codes until the next would overfill its share of the rows that are left."""
+    for column in range(len(traits)):
+        codes, gap = all_codes[column], np.int64(traits[column].gap)
+        is_uneven = GAP_BIN < gap < len(codes)
+        for code in range(gap + 1):
+            counts[code] = not is_uneven
+        for row in range(len(codes) if is_uneven else 0):
+            counts[codes[row]] += 1
+        bins, left, room = 0, len(codes) - counts[gap], 0
+        for code in range(gap):
+            if counts[code] > room or gap - code <= GAP_BIN - bins:
+                bins += 1
+                room = left // (BINS - bins) if bins < GAP_BIN else left + 1
+            else:
+                is_wide[column, bins - 1] = 1
+            bin_of[code], room, left = bins - 1, room - counts[code], left - counts[code]
+        bin_of[gap], has_gaps = GAP_BIN, False
+        for row in range(len(codes)):
+            binned[row, column] = bin_of[codes[row]]
+            has_gaps |= codes[row] == gap
+        traits[column].bins, traits[column].has_gaps, traits[column].has_wide = bins, has_gaps, bins < gap

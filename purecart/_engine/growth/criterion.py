@@ -1,17 +1,17 @@
 """The two parts of the grower that depend on the criterion. `specialising` supplies their bodies."""
 
-from purecart._engine.growth.linking import part
+from purecart._engine.growth.linking import Case, part_for
 from purecart._engine.growth.workspace import Work
 from purecart.arrays import Codes, Floats
 
 
-@part
+@part_for(Case.NEVER)
 def scan(work: Work, line: Codes, gains: Floats) -> float:
     """The gain of each cut along a line: see `scans`."""
     raise NotImplementedError
 
 
-@part
+@part_for(Case.NEVER)
 def impurity_of(work: Work, statistics: Floats) -> float:
     """The criterion itself."""
     raise NotImplementedError

@@ -3,97 +3,111 @@
 import numpy as np
 
 from purecart._engine.compiler import inline, wide
-from purecart._engine.growth.answers import answer
-from purecart._engine.growth.lines import position
-from purecart._engine.growth.linking import part
+from purecart._engine.growth.answers import answer, place_threshold
+from purecart._engine.growth.entries import position
+from purecart._engine.growth.lines import is_constant
+from purecart._engine.growth.linking import Case, part, part_for
+from purecart._engine.growth.strategy import TINY
 from purecart._engine.growth.surrogates import stand_in
-from purecart._engine.growth.workspace import GAP, TINY, UNSORTED, Job, Work
+from purecart._engine.growth.views import own, prefetch, stretch
+from purecart._engine.growth.workspace import ASKED, UNSORTED, Job, Work
 from purecart.arrays import Codes
 from purecart.scalar import keys
-from purecart.scalar.conventions import child_bounds, may_split
-from purecart.scalar.estimates import mean_of, unit_of
+from purecart.scalar.conventions import child_bounds
+from purecart.scalar.estimates import centred_moments, unit_of
 from purecart.tree.packed import OBLIQUE
 
 
 @part
 def divide(work: Work, job: Job) -> None:
     """Make a visited node a branch, and put its children's jobs on the stack, the first on top."""
-    at, node, rows = work.at, work.nodes[job.node], work.rows[job.start : job.end]
-    answer(work, job.node, rows, work.moves)
-    if not work.learns_missing:
-        stand_in(work, job)
-    size = _partition_rows(rows, work.moves, node.missing, work.rotated)
-    depth = job.depth + 1
-    if job.base >= 0 and (_needs_orders(work, rows[:size], depth) or _needs_orders(work, rows[size:], depth)):
-        for column in range(len(work.orders)):
-            order = work.orders[column][job.start - job.base : job.end - job.base]
-            if order[0] == UNSORTED:
-                order[size] = UNSORTED
-            else:
-                _partition_line(order, work.moves, work.rotated)
-    sign = 0 if node.feature == OBLIQUE else work.signs[node.feature]
-    middle = _level(work, rows[:size]) / 2 + _level(work, rows[size:]) / 2 if sign else 0.0
-    for side in range(2):
-        child = work.jobs[at.jobs + 1 - side]
-        child.start, child.end = (job.start + size, job.end) if side else (job.start, job.start + size)
-        child.base, child.depth, child.key = job.base, depth, keys.derive(job.key, keys.CHILD, side)
-        child.low, child.high = child_bounds(side, sign, middle, job.low, job.high)
-    node.arity, at.jobs, at.branches = 2, at.jobs + 2, at.branches + 1
+    at, question = work.at, work.questions[job.question]
+    if np.isnan(question.threshold):
+        prefetch(work.levels, work.starts[question.feature] + question.code)
+        prefetch(work.levels, work.starts[question.feature] + question.next_code)
+    if work.learns_missing:
+        size = job.size - answer(work, job.question, own(work.rows, job), question.missing & 1, work.moves)
+    else:
+        size = job.size - stand_in(work, job)
+    first, second = work.jobs[at.jobs + 1], work.jobs[at.jobs]
+    first.start, first.size, second.start, second.size = job.start, size, job.start + size, job.size - size
+    for side, child in enumerate((first, second)):
+        child.depth, child.key = job.depth + 1, keys.derive(job.key, keys.CHILD, side)
+        child.first = child.start + (child.depth & 1) * (len(work.weights) // 2)
+    _move_rows(work, job, first.first, second.first)
+    if len(work.orders) and (_needs_orders(work, first) or _needs_orders(work, second)):
+        _divide_orders(work, job, size)
+    if work.is_monotonic:
+        _bound_children(work, job, first, second)
+    place_threshold(work, question)
+    question.role, at.jobs, at.branches = ASKED, at.jobs + 2, at.branches + 1
 
 
 @inline
-def _partition_rows(rows: Codes, moves: Codes, gaps_side: int, spare: Codes) -> int:
-    """Move the first side's rows to the front, keeping each side's order, and return their number.
-
-    Each answer in `moves` becomes twice the row's position in its child, plus its side.
-    """
-    second = 0
-    for i in range(len(rows)):
-        side = (moves[i] | (moves[i] == GAP) & gaps_side) & 1
-        rows[np.uint64(i - second)] = spare[np.uint64(second)] = rows[i]
-        moves[i] = 2 * (i - second + side * (2 * second - i)) + side
-        second += side
-    return _rejoin(rows, spare, second)
+def _move_rows(work: Work, job: Job, first: int, second: int) -> None:
+    """Copy each row to its child's stretch, keeping their order."""
+    rows, weights, targets, sides = work.rows, work.weights, work.targets, work.moves
+    own_rows, own_weights, own_targets = own(rows, job), own(weights, job), own(targets, job)
+    for i in range(job.size):
+        side = wide(sides[i])
+        place = first + (second - first & -side)
+        rows[place], weights[place], targets[place] = own_rows[i], own_weights[i], own_targets[i]
+        first, second = first + 1 - side, second + side
 
 
 @inline
-def _partition_line(line: Codes, moves: Codes, spare: Codes) -> None:
-    """Divide a kept line likewise. `is_new` has a bit for each side that is yet to see the current code."""
+def _needs_orders(work: Work, child: Job) -> bool:
+    """Whether a child will search along the kept orders."""
+    targets = own(work.targets, child)
+    return bool(child.size > TINY and targets[0] != targets[-1] and child.depth < work.limits.max_depth)
+
+
+@part_for(Case.ORDERS)
+def _divide_orders(work: Work, job: Job, size: int) -> None:
+    """Each side in `moves` becomes twice the row's position in its child, plus its side."""
+    moves, second = work.moves, 0
+    for i in range(job.size):
+        side = wide(moves[i])
+        moves[i], second = 2 * (i - second + side * (2 * second - i)) + side, second + side
+    for column in range(len(work.orders)):
+        order = stretch(work.orders[column], job.start, job.size)
+        if order[0] == UNSORTED or is_constant(work, job, column):
+            order[0] = order[size] = UNSORTED
+        else:
+            _divide_line(order, moves, work.rotated)
+
+
+@inline
+def _divide_line(line: Codes, moves: Codes, spare: Codes) -> None:
+    """`is_new` has a bit for each side that is yet to see the current code."""
     second = is_new = 0
     for i in range(len(line)):
         move = wide(moves[position(line[i])])
         side = move & 1
         is_new |= 3 * (line[i] & 1)
-        line[np.uint64(i - second)] = spare[np.uint64(second)] = move - side + (is_new >> side & 1)
+        line[i - second] = spare[second] = move - side + (is_new >> side & 1)
         is_new &= 2 - side
         second += side
-    _rejoin(line, spare, second)
-
-
-@inline
-def _rejoin(front: Codes, spare: Codes, count: int) -> int:
-    tail = front[len(front) - count :]
-    for i in range(count):
+    tail = stretch(line, len(line) - second, second)
+    for i in range(second):
         tail[i] = spare[i]
-    return len(front) - count
+
+
+@part_for(Case.MONOTONIC)
+def _bound_children(work: Work, job: Job, first: Job, second: Job) -> None:
+    feature = work.questions[job.question].feature
+    sign, middle = 0 if feature == OBLIQUE else work.signs[feature], 0.0
+    for child in (first, second):
+        middle += _level(work, child) / 2 if sign else 0.0
+    first.low, first.high = child_bounds(0, sign, middle, job.low, job.high)
+    second.low, second.high = child_bounds(1, sign, middle, job.low, job.high)
 
 
 @inline
-def _needs_orders(work: Work, rows: Codes, depth: int) -> bool:
-    """Whether a child will search along the kept orders."""
-    targets, may_search = work.targets, len(rows) > TINY and may_split(work.limits, len(rows), depth)
-    for i in range(len(rows) - 1 if may_search else 0, 0, -1):  # noqa: SIM110
-        if targets[rows[i]] != targets[rows[0]]:
-            return True
-    return False
-
-
-@part
-def _level(work: Work, rows: Codes) -> float:
+def _level(work: Work, job: Job) -> float:
     """See `Sample.level`."""
-    targets, masses = work.residuals[: len(rows)], work.masses[: len(rows)]
-    for i in range(len(rows)):
-        targets[i] = work.targets[rows[i]]
-        masses[i] = work.weights[rows[i]] * (work.factors[int(targets[i])] if work.classes else 1.0)
+    targets, weights, masses = own(work.targets, job), own(work.weights, job), work.masses
+    for i in range(job.size):
+        masses[i] = weights[i] * (work.factors[int(targets[i])] if work.classes else 1.0)
     unit = 1.0 if work.classes else unit_of(targets[0], targets[-1])
-    return mean_of(targets, masses, 1 / unit)[0] * unit
+    return centred_moments(targets, masses, 1 / unit)[0] * unit

@@ -1,10 +1,13 @@
 """The growing loop: the engine's side of `learn.build`."""
 
+import numpy as np
+
 from purecart._engine.compiler import entry, inline
 from purecart._engine.growth.dividing import divide
+from purecart._engine.growth.linking import Case, part, part_for
 from purecart._engine.growth.references import refer
 from purecart._engine.growth.visiting import visit
-from purecart._engine.growth.workspace import Job, Work
+from purecart._engine.growth.workspace import UNSORTED, Job, Work
 from purecart.scalar.agreement import MOST
 
 DONE, PAUSED, FULL = range(3)
@@ -12,35 +15,68 @@ DONE, PAUSED, FULL = range(3)
 
 @entry
 def run(whole_work: Work, budget: int) -> int:
-    """Work through the stack of jobs, until a list is full or `budget` rows have been visited."""
+    """Work through the stack of jobs, tree after tree, until a list is full or `budget` rows are visited."""
     work = refer(whole_work)
     at, job = work.at, work.current[0]
-    while not at.failed and (at.jobs or (at.ready and at.branches + 1 < work.max_leaves)):
-        if _is_full(work):
+    while not at.failed:
+        if not (at.jobs or (at.ready and at.branches + 1 < work.max_leaves)):
+            if not _plant(work):
+                break
+        elif _is_full(work):
             return FULL
-        if budget <= 0:
+        elif budget <= 0:
             return PAUSED
-        if at.jobs:
+        elif not at.jobs:
+            _pop(work)
+            divide(work, job)
+        else:
             at.jobs -= 1
             work.current[0] = work.jobs[at.jobs]
-            budget -= job.end - job.start
+            budget -= job.size
             if not visit(work, job):
                 continue
             if work.max_leaves:
                 _push(work)
-                continue
-        else:
-            _pop(work)
-        divide(work, job)
+            else:
+                divide(work, job)
     return DONE
+
+
+@part
+def _plant(work: Work) -> bool:
+    """Put the next tree's root on the stack, if there is one."""
+    at, tree, size = work.at, work.at.trees, 0
+    if tree:
+        work.ends[tree - 1, 0], work.ends[tree - 1, 1] = at.nodes, at.terms
+    if tree == len(work.tree_keys):
+        return False
+    for i in range(len(work.all_rows)):
+        row, weight = work.all_rows[i], work.tree_weights[tree, i]
+        work.rows[size], work.weights[size], work.targets[size] = row, weight, work.all_targets[row]
+        size += weight > 0
+    for i in range(work.tree_copies.shape[1]):
+        work.copies[work.all_rows[i]] = work.tree_copies[tree, i]
+    for i in range(len(work.pool)):
+        work.pool[i] = work.tree_pools[tree, i]
+    for column in range(len(work.constant_over)):
+        work.constant_over[column, 1] = 0
+    for column in range(len(work.orders)):
+        work.orders[column, 0] = UNSORTED
+    root, at.jobs, at.trees = work.jobs[0], 1, tree + 1
+    root.start, root.size, root.first, root.depth, root.key = 0, size, 0, 0, work.tree_keys[tree]
+    root.low, root.high = -np.inf, np.inf
+    return True
 
 
 @inline
 def _is_full(work: Work) -> bool:
     at = work.at
-    lacks_terms = at.terms + work.most_terms > len(work.term_keys)
     return bool(
-        lacks_terms or at.nodes + MOST >= len(work.nodes) or max(at.jobs, at.ready) + 2 > len(work.jobs)
+        (at.nodes >= len(work.nodes))
+        | (at.counts + work.classes > len(work.counts))
+        | (at.questions + MOST >= len(work.questions))
+        | (at.terms + work.most_terms > len(work.term_list))
+        | (max(at.jobs, at.ready) + 2 > len(work.jobs))
     )
 
 
@@ -49,7 +85,7 @@ def _is_sooner(job: Job, other: Job) -> bool:
     return bool(job.urgency > other.urgency or (job.urgency == other.urgency and job.node < other.node))
 
 
-@inline
+@part_for(Case.BEST_FIRST)
 def _push(work: Work) -> None:
     """Put the current job on the heap of those that are ready to be divided."""
     heap, place = work.ready, work.at.ready
@@ -59,7 +95,7 @@ def _push(work: Work) -> None:
     heap[place] = work.current[0]
 
 
-@inline
+@part_for(Case.BEST_FIRST)
 def _pop(work: Work) -> None:
     """Make the most urgent job on the heap the current one."""
     work.at.ready -= 1

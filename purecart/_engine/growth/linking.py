@@ -6,7 +6,8 @@ uncompiled.
 """
 
 from collections.abc import Callable
-from functools import cache
+from enum import Flag, auto
+from functools import cache, partial
 from inspect import signature
 from typing import Any, get_type_hints
 
@@ -17,15 +18,38 @@ from numba.extending import lower_builtin, type_callable
 
 from purecart._engine.compiler import Function, callback
 from purecart._engine.growth.references import Reference, load_field
+from purecart._engine.growth.views import View
 from purecart._engine.growth.workspace import JOB, Job, Ranks, Work
 from purecart.arrays import Codes, Floats, Ints
 
-PARTS: list[Callable[..., Any]] = []  # in the order of their places in `Work.addresses`
+
+class Case(Flag):
+    """What some trees have, and the rest need no code for."""
+
+    ANY = 0
+    CLASSES = auto()
+    VALUES = auto()
+    REAL_WEIGHTS = auto()
+    GINI = auto()
+    ENTROPY = auto()
+    CARE = auto()  # gaps, or limits on a cut
+    MONOTONIC = auto()
+    CATEGORIES = auto()
+    DERIVED = auto()  # sums of features, or random thresholds
+    RANDOM = auto()
+    TERMS = auto()  # questions that list categories or features
+    SURROGATES = auto()
+    ORDERS = auto()
+    BEST_FIRST = auto()
+    NEVER = auto()  # the part is supplied from elsewhere
+
+
+PARTS: dict[Callable[..., Any], Case] = {}  # in the order of their places in `Work.addresses`
 
 _TYPES = {
-    Codes: types.uint32[::1],
-    Ranks: types.uint32[::1].copy(readonly=True),
-    Floats: types.float64[::1],
+    Codes: View(types.uint32),
+    Ranks: View(types.uint32, readonly=True),
+    Floats: View(types.float64),
     Job: from_dtype(JOB),
     int: types.int64,
     float: types.float64,
@@ -43,10 +67,10 @@ def signature_of(function: Callable[..., Any], work: Any) -> Any:
     return result(*arguments)
 
 
-def part(function: Function) -> Function:
+def part(function: Function, case: Case = Case.ANY) -> Function:
     """A part of the grower. Its first argument is the workspace."""
     place = len(PARTS)
-    PARTS.append(function)
+    PARTS[function] = case
 
     def typer(work: Any, *_: Any) -> Any:
         return signature_of(function, work)
@@ -64,6 +88,11 @@ def part(function: Function) -> Function:
     type_callable(function)(lambda _: typer)
     lower_builtin(function, types.VarArg(types.Any))(lower)
     return function
+
+
+def part_for(case: Case) -> Callable[[Function], Function]:
+    """A part that is called only in some cases."""
+    return partial(part, case=case)
 
 
 _reference: list[Any] = []
@@ -86,9 +115,8 @@ def _compiled(function: Callable[..., Any], work: Any) -> Any:
 
 
 @cache
-def addresses(work: Any, unneeded: frozenset[str]) -> Ints:
-    """The table of addresses, with zeros for the parts in some modules."""
-    is_needed = [function.__module__.rpartition(".")[2] not in unneeded for function in PARTS]
+def addresses(work: Any, cases: Case) -> Ints:
+    """The table of addresses, with zeros for the parts that the cases do not need."""
     return np.array(
-        [_compiled(f, work).address if needed else 0 for f, needed in zip(PARTS, is_needed, strict=True)]
+        [_compiled(each, work).address if not case or case & cases else 0 for each, case in PARTS.items()]
     )

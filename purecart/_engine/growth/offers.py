@@ -8,12 +8,14 @@ import numpy as np
 from purecart._engine.compiler import inline
 from purecart._engine.growth.columns import CATEGORY
 from purecart._engine.growth.criterion import scan
-from purecart._engine.growth.linking import part
+from purecart._engine.growth.linking import Case, part_for
 from purecart._engine.growth.restrictions import has_restrictions, keep_quantiles, restrict
 from purecart._engine.growth.scans import take_totals
 from purecart._engine.growth.workspace import HEAVIER, Job, Work
 from purecart.arrays import Codes, Floats
-from purecart.scalar.conventions import tie_bar
+from purecart.scalar.conventions import TIE, tie_bar
+
+NEAR = TIE / 4  # of the loss: a cut that cannot beat the chosen one by more need not be tried
 
 
 @inline
@@ -25,7 +27,7 @@ def offer_chain(work: Work, job: Job, line: Codes, present: int, asks_missing: b
     return _offer_chain_with_care(work, job, line, present, asks_missing)
 
 
-@part
+@part_for(Case.CARE)
 def _offer_chain_with_care(work: Work, job: Job, line: Codes, present: int, asks_missing: bool) -> int:
     gains, gaps = work.gains, len(line) - present
     gaps_first, cuts = work.other_gains[gaps:], present - 1
@@ -45,7 +47,7 @@ def _offer_chain_with_care(work: Work, job: Job, line: Codes, present: int, asks
             rotated[gaps + i] = line[i]
         scan(work, rotated, work.other_gains)
         restrict(work, job, rotated, work.other_gains)
-    if work.quantiles and work.kinds[work.at.feature] != CATEGORY:
+    if work.quantiles and work.columns[work.at.feature].kind != CATEGORY:
         keep_quantiles(work, line[:present], gains, gaps_first)
     return offer_lists(
         work, gains[: cuts + (gaps > 0 and asks_missing)], gaps_first[: cuts if gaps else 0], gaps > 0
@@ -65,18 +67,30 @@ def offer_lists(work: Work, gains: Floats, gaps_first: Floats, has_gaps: bool) -
 @inline
 def offer(work: Work, top: float, gains: Floats, gaps_first: Floats, has_gaps: bool) -> int:
     """Apply the tie rule to a family whose highest gain is `top`. Return a new best cut, or -1."""
-    at = work.at
-    earlier, at.best = at.best, max(at.best, top)
-    bar = tie_bar(at.best, at.loss)
-    if at.chosen >= bar or top < bar or at.failed:  # a NaN compares with nothing
+    bar, cut = may_lead(work, top), 0
+    if bar == np.inf:
         return -1
-    # A cut that was passed over may be tied with the new best, though the chosen one no longer is.
-    at.is_in_doubt |= earlier >= bar and at.chosen > -np.inf
-    cut = 0
     while gains[cut] < bar and not (cut < len(gaps_first) and gaps_first[cut] >= bar):
         cut += 1
-    node = work.nodes[at.nodes - 1]
-    node.feature, node.terms, node.threshold = at.feature, 0, 0.0
-    side, at.chosen = (1, gains[cut]) if gains[cut] >= bar else (0, gaps_first[cut])
-    node.missing = side if has_gaps else HEAVIER
+    side, gain = (1, gains[cut]) if gains[cut] >= bar else (0, gaps_first[cut])
+    choose(work, gain, side if has_gaps else HEAVIER)
     return cut
+
+
+@inline
+def may_lead(work: Work, top: float) -> float:
+    """Take note of a family's highest gain. Its first cut to reach the result, if any, is the new best."""
+    at = work.at
+    earlier, at.best, at.floor = at.best, max(at.best, top), max(at.floor, top)
+    bar = tie_bar(at.best, at.loss)
+    if at.chosen >= bar or top < bar or at.failed:  # a NaN compares with nothing
+        return np.inf
+    # A cut that was passed over may be tied with the new best, though the chosen one no longer is.
+    at.is_in_doubt |= (earlier + NEAR * abs(at.loss) >= bar) & (at.chosen > -np.inf)
+    return bar
+
+
+@inline
+def choose(work: Work, gain: float, missing: int) -> None:
+    question, work.at.chosen = work.questions[work.at.questions], gain
+    question.feature, question.terms, question.threshold, question.missing = work.at.feature, 0, 0.0, missing

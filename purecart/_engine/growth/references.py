@@ -5,11 +5,13 @@ By value, the workspace would be copied word by word at every call.
 
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr, intrinsic, lower_getattr_generic, models, register_model
 
+from purecart._engine.growth.views import View, view_of
 from purecart.arrays import Floats
 
 Fields = TypeVar("Fields")
@@ -34,7 +36,7 @@ class _Fields(AttributeTemplate):  # type: ignore[misc]
     key = Reference
 
     def generic_resolve(self, reference: Reference, name: str) -> Any:
-        return reference.target[reference.target.fields.index(name)]
+        return view_of(reference.target[reference.target.fields.index(name)])
 
 
 def _model(manager: Any, reference: Reference) -> Any:
@@ -43,12 +45,23 @@ def _model(manager: Any, reference: Reference) -> Any:
 
 def load_field(context: Any, builder: Any, reference: Reference, address: Any, name: str) -> Any:
     fields = builder.bitcast(address, context.get_value_type(reference.target).as_pointer())
-    return builder.load(cgutils.gep_inbounds(builder, fields, 0, reference.target.fields.index(name)))
+    return _load_fixed(builder, cgutils.gep_inbounds(builder, fields, 0, reference.target.fields.index(name)))
+
+
+def _load_fixed(builder: Any, address: Any) -> Any:
+    """Tell LLVM that no store changes a field, so that a loop reads it once."""
+    field = builder.load(address)
+    field.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return field
 
 
 def _refer(_: Any, target: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.bitcast(cgutils.alloca_once_value(builder, arguments[0]), cgutils.voidptr_t)
+        address = builder.bitcast(cgutils.alloca_once_value(builder, arguments[0]), cgutils.voidptr_t)
+        # An empty instruction hides where the address came from, so no field is read before it is written.
+        return builder.asm(
+            ir.FunctionType(address.type, [address.type]), "", "=r,0,~{memory}", [address], True
+        )
 
     return Reference(target)(target), generate
 
@@ -62,7 +75,7 @@ def _on_stack(_: Any, length: Any) -> Any:
         )
         return array._getvalue()
 
-    return types.float64[::1](length), generate
+    return View(types.float64)(length), generate
 
 
 infer_getattr(_Fields)

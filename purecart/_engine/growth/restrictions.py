@@ -3,8 +3,8 @@
 import numpy as np
 
 from purecart._engine.compiler import inline
-from purecart._engine.growth.lines import position, rows_at
-from purecart._engine.growth.linking import part
+from purecart._engine.growth.entries import position, rows_at
+from purecart._engine.growth.linking import Case, part_for
 from purecart._engine.growth.workspace import Job, Work
 from purecart.arrays import Codes, Floats
 from purecart.scalar.conventions import keeps_order, may_be_leaf, quantiles_passed
@@ -17,7 +17,7 @@ def has_restrictions(work: Work) -> bool:
     )
 
 
-@part
+@part_for(Case.CARE)
 def restrict(work: Work, job: Job, line: Codes, gains: Floats) -> None:
     """Apply the limits on a child's size, and the monotonic constraints."""
     size, masses = len(line), work.masses
@@ -53,7 +53,7 @@ def is_in_order(work: Work, job: Job, first: float, second: float) -> bool:
     return keeps_order(first, second, work.signs[at.feature], job.low / at.unit, job.high / at.unit)
 
 
-@part
+@part_for(Case.CARE)
 def keep_quantiles(work: Work, line: Codes, gains: Floats, other_gains: Floats) -> None:
     """Keep only the cuts that follow a quantile of a line without gaps."""
     total = below = passed = 0.0

@@ -13,9 +13,10 @@ from typing import TypeAlias
 import numpy as np
 
 from purecart._engine.compiler import inline, wide
-from purecart._engine.growth.lines import position
-from purecart._engine.growth.linking import part
+from purecart._engine.growth.entries import position
+from purecart._engine.growth.linking import Case, part_for
 from purecart._engine.growth.references import on_stack
+from purecart._engine.growth.views import stretch
 from purecart._engine.growth.workspace import Work
 from purecart.arrays import Array, Codes, Floats, Scalar
 from purecart.criteria import LOG_2, Criterion
@@ -49,7 +50,7 @@ def by_variance(work: Work, line: Codes, gains: Floats) -> float:
 
 def by_gini(work: Work, line: Codes, gains: Floats) -> float:
     """Mass times Gini is twice the pairs of rows that differ in class, over the mass."""
-    entries, totals, passed = work.entries, work.totals, cleared(work.passed)
+    entries, totals, passed = work.entries, work.totals, cleared(stretch(work.passed, 0, work.at.width))
     before, top = 2 * work.at.pairs / work.at.mass, -np.inf
     most = (before - _floor(work)) / 2
     left, right, left_pairs, right_pairs = 0, work.at.count, 0, int(work.at.pairs)
@@ -73,7 +74,12 @@ def by_gini(work: Work, line: Codes, gains: Floats) -> float:
 
 def by_entropy(work: Work, line: Codes, gains: Floats) -> float:
     """Mass times entropy is W·log W − Σw·log w, read from a table."""
-    entries, totals, passed, table = work.entries, work.totals, cleared(work.passed), work.x_log_x
+    entries, totals, passed, table = (
+        work.entries,
+        work.totals,
+        cleared(stretch(work.passed, 0, work.at.width)),
+        work.x_log_x,
+    )
     total, left, change, top = work.at.count, 0, 0.0, -np.inf
     # Adding `grid` rounds a term to a fixed step, so that the running sum is exact and cannot drift.
     whole = table[total]
@@ -84,10 +90,10 @@ def by_entropy(work: Work, line: Codes, gains: Floats) -> float:
         passed[entry.label] = same + entry.count
         rest = totals[entry.label] - same
         left += entry.count
-        gained = (table[np.uint32(same + entry.count)] + grid) - (table[np.uint32(same)] + grid)
-        lost = (table[np.uint32(rest)] + grid) - (table[np.uint32(rest - entry.count)] + grid)
+        gained = (table[same + entry.count] + grid) - (table[same] + grid)
+        lost = (table[rest] + grid) - (table[rest - entry.count] + grid)
         change += gained - lost
-        gain = (whole - (table[np.uint32(left)] + table[np.uint32(total - left)]) + change) * (1 / LOG_2)
+        gain = (whole - (table[left] + table[total - left]) + change) * (1 / LOG_2)
         gains[i] = gain = _at_boundary(gain, line[i + 1])
         top = max(top, gain)
     return top
@@ -95,7 +101,7 @@ def by_entropy(work: Work, line: Codes, gains: Floats) -> float:
 
 def by_median(work: Work, line: Codes, gains: Floats) -> float:
     """Absolute error."""
-    size, rows = len(line), work.nodes[work.at.nodes - 1].rows
+    size, rows = len(line), wide(work.nodes[work.at.nodes - 1].rows)
     targets, weights = work.residuals[:rows], work.masses[:rows]
     order, losses = work.extra[8 * rows :].view(np.int64)[:size], work.extra[9 * rows :]
     for i in range(size):
@@ -116,7 +122,7 @@ def by_criterion(criterion: Criterion, width: int, is_regression: bool) -> Scan:
 
     def scan(work: Work, line: Codes, gains: Floats) -> float:
         entries, masses, size = work.entries, work.masses, len(line)
-        statistics = on_stack(width) if width else work.statistics[0]
+        statistics = on_stack(width) if width else stretch(work.statistics, 0, work.at.width)
         before, top, is_finite = 0.0, -np.inf, True
         for end in range(2):
             mass = 0.0
@@ -161,7 +167,7 @@ def add_moments(moments: Floats, amount: float, mass: float) -> float:
 @inline
 def _floor(work: Work) -> float:
     """A gain that is too low to matter, so that its division can be spared."""
-    return float(work.at.best - SLACK * work.at.loss)
+    return float(work.at.floor - SLACK * work.at.loss)
 
 
 @inline
@@ -177,10 +183,10 @@ def cleared(array: Array[Scalar]) -> Array[Scalar]:
     return array
 
 
-@part
+@part_for(Case.SURROGATES)
 def take_totals(work: Work, line: Codes) -> None:
     """Sum the entries of a line for the shortcuts, which subtract from the totals."""
-    totals, at = cleared(work.totals), work.at
+    totals, at = cleared(stretch(work.totals, 0, max(work.at.width, 1))), work.at
     at.mass = at.sum = 0.0
     for step in line:
         entry = work.entries[position(step)]
@@ -193,7 +199,7 @@ def take_totals(work: Work, line: Codes) -> None:
 @inline
 def count_pairs(work: Work) -> None:
     """From the classes' totals: their sum, the last of them, and the pairs of rows that differ in class."""
-    at, totals, count, pairs = work.at, work.totals, 0, 0
+    at, totals, count, pairs = work.at, stretch(work.totals, 0, work.at.width), 0, 0
     for label in range(len(totals)):
         pairs, count = pairs + count * totals[label], count + totals[label]
     at.count, at.mass, at.sum, at.pairs = count, count, totals[-1], pairs

@@ -3,31 +3,31 @@
 import numpy as np
 
 from purecart._engine.compiler import inline
+from purecart._engine.growth.bins import line_of_bins
 from purecart._engine.growth.categories import offer_categories
-from purecart._engine.growth.columns import CATEGORY, COARSE_BITS
-from purecart._engine.growth.criterion import scan
-from purecart._engine.growth.lines import code_at, line_along, suits_histogram
+from purecart._engine.growth.columns import CATEGORY
+from purecart._engine.growth.dealing import choose_method, deal
+from purecart._engine.growth.entries import code_at
+from purecart._engine.growth.hands import line_of_keys, offer_lane
+from purecart._engine.growth.lines import count_present, is_constant, line_along
 from purecart._engine.growth.linking import part
-from purecart._engine.growth.offers import offer_chain
-from purecart._engine.growth.screening import bin_bits, screen
-from purecart._engine.growth.sums import derive_codes
-from purecart._engine.growth.workspace import UNSORTED, Job, Work
+from purecart._engine.growth.offers import NEAR, offer_chain
+from purecart._engine.growth.sums import line_of_values, settle_derived
+from purecart._engine.growth.views import stretch
+from purecart._engine.growth.workspace import BINNED, CONSTANT, HAND, Job, Work
 from purecart.scalar import keys
-from purecart.scalar.conventions import TIE, midpoint
-from purecart.tree.packed import OBLIQUE
-
-SMALL = 16  # rows
+from purecart.scalar.conventions import TIE
 
 
 @part
 def search(work: Work, job: Job) -> None:
-    """Write the best question to the newest node, and its gain to `at.best`: -inf if there is none."""
-    at, deck, pool = work.at, work.deck[: len(work.pool)], work.pool
+    """Write the best question to the open one, and its gain to `at.best`: -inf if there is none."""
+    at, deck, pool = work.at, stretch(work.deck, 0, len(work.pool)), work.pool
     sums = work.draws if work.terms > 1 and len(pool) else 0
-    at.best, at.is_in_doubt = -np.inf, True
-    ceiling = _highest_possible_gain(work, job.end - job.start) - TIE / 4 * at.loss
+    at.best, at.floor, at.is_in_doubt = -np.inf, -np.inf, True
+    choose_method(work, job)
     while at.is_in_doubt:  # a second round knows the best gain from the start, and so has no doubts
-        at.chosen, at.is_in_doubt = -np.inf, False
+        at.chosen, at.is_in_doubt, dealt = -np.inf, False, 0
         for turn in range(sums + len(pool)):
             if work.draws and turn <= sums:
                 for i in range(len(pool)):
@@ -36,73 +36,53 @@ def search(work: Work, job: Job) -> None:
                 key = keys.derive(job.key, keys.COMBINATION, turn)
                 at.size = keys.draw_combination(deck, key, work.terms, work.spreads, work.coefficients)
                 at.feature = deck[0]
+                lane = CONSTANT if at.size == 1 and is_constant(work, job, at.feature) else HAND
             else:
-                at.size, at.feature = 1, keys.draw(deck, job.key, turn - sums) if work.draws else pool[turn]
-            _try_axis(work, job, turn)
-            if at.chosen >= ceiling or (0 < work.draws <= turn + 1 and at.chosen > -np.inf):
+                if turn - sums == dealt:
+                    dealt = deal(work, job, dealt)
+                at.size, at.feature, lane = 1, deck[turn - sums], work.lanes[turn - sums]
+            ceiling = work.ceilings[lane]
+            if _may_win(work, ceiling + at.margin):
+                if at.is_scanned and ceiling < np.inf:
+                    offer_lane(work, lane)
+                else:
+                    _try_axis(work, job, turn, lane)
+            is_perfect = work.is_built_in & (at.chosen >= at.loss - NEAR * at.loss)
+            if is_perfect | (work.draws > 0) & (work.draws <= turn + 1) & (at.chosen > -np.inf):
                 break
 
 
 @inline
-def _highest_possible_gain(work: Work, size: int) -> float:
-    """Once a cut gains this much, no later one can win.
-
-    In regression no cut beats the best one along the targets themselves, and in a small node some feature
-    soon matches that.
-    """
-    if not work.is_built_in:
-        return np.inf
-    if work.classes or size > SMALL:
-        return float(work.at.loss)
-    for i in range(size):
-        work.line[i] = 2 * i + 1
-    return scan(work, work.line[:size], work.gains)
+def _may_win(work: Work, ceiling: float) -> bool:
+    """Whether a later cut that gains so much could be tied with the best, and displace the chosen one."""
+    at = work.at
+    return bool((ceiling >= at.floor - TIE * abs(at.loss)) & (ceiling - NEAR * abs(at.loss) > at.chosen))
 
 
-@inline
-def _try_axis(work: Work, job: Job, turn: int) -> None:
-    at, feature = work.at, work.at.feature
-    levels = work.levels[work.starts[feature] : work.starts[feature + 1]]
-    is_category = work.kinds[feature] == CATEGORY
-    codes = work.codes[feature]
-    at.is_derived = at.size > 1 or (work.is_random and not is_category)
-    if at.is_derived:
-        levels, codes = work.sum_levels[: derive_codes(work, job, turn)], work.sum_codes
-    if _suits_screening(work, job, len(levels)):
-        line = work.line[: screen(work, job, codes)]
-        present = len(line)
+@part
+def _try_axis(work: Work, job: Job, turn: int, lane: int) -> None:
+    """Make a candidate's line, and offer its cuts."""
+    at, column = work.at, work.columns[work.at.feature]
+    is_derived = at.size > 1 or (work.is_random and column.kind != CATEGORY)
+    if is_derived and lane == HAND:
+        line, present = stretch(work.line, 0, job.size), line_of_values(work, job, turn)
     else:
-        line, present = line_along(work, job, OBLIQUE if at.size > 1 else feature, codes, len(levels))
-    if present and is_category:
-        offer_categories(work, job, line, codes, present)
-    cut = offer_chain(work, job, line, present, True) if present and not is_category else -1
+        if lane == HAND:
+            length = line_along(work, job, at.feature)
+        else:
+            length = line_of_bins(work, job, lane) if at.method == BINNED else line_of_keys(work, job, lane)
+        line = stretch(work.line, 0, length)
+        present = count_present(work, job, at.feature, line)
+    if present and column.kind == CATEGORY:
+        offer_categories(work, job, line, present)
+    cut = offer_chain(work, job, line, present, True) if present and column.kind != CATEGORY else -1
     if cut < 0:
         return
-    node = work.nodes[job.node]
-    node.code = code_at(work, job, codes, line[cut])
-    if cut == present - 1:
-        node.threshold, node.code = np.inf, work.starts[feature + 1] - work.starts[feature] - 2
-    elif work.is_random:
-        node.threshold, node.code = at.threshold, at.code
+    question = work.questions[at.questions]
+    if is_derived:
+        settle_derived(work, line, cut, lane, cut == present - 1)
+    elif cut == present - 1:
+        question.threshold, question.code = np.inf, column.gap - 1
     else:
-        high = levels[code_at(work, job, codes, line[cut + 1])]
-        node.threshold = midpoint(levels[node.code], high, work.grains[feature])
-    if at.size > 1:
-        node.feature, node.terms = OBLIQUE, at.size
-        for term in range(at.size):
-            work.term_keys[node.first_term + term] = work.deck[term]
-            work.term_values[node.first_term + term] = work.coefficients[term]
-
-
-@inline
-def _suits_screening(work: Work, job: Job, levels: int) -> bool:
-    size, feature = job.end - job.start, work.at.feature
-    if size < work.screens_from or work.may_have_gaps[feature] or work.kinds[feature] == CATEGORY:
-        return False
-    is_unsorted = job.base < 0 or work.orders[feature, job.start - job.base] == UNSORTED
-    return (
-        is_unsorted
-        and bin_bits(work, size) > 0
-        and not suits_histogram(work, size // 2, levels)
-        and levels > 1 << COARSE_BITS - 1
-    )
+        question.threshold, question.code = np.nan, code_at(work, job, at.feature, line[cut])
+        question.next_code = code_at(work, job, at.feature, line[cut + 1])

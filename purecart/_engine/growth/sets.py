@@ -6,8 +6,8 @@ import numpy as np
 
 from purecart._engine.compiler import inline
 from purecart._engine.growth.criterion import impurity_of
-from purecart._engine.growth.lines import position, rows_at
-from purecart._engine.growth.linking import part
+from purecart._engine.growth.entries import position, rows_at
+from purecart._engine.growth.linking import Case, part_for
 from purecart._engine.growth.offers import offer_lists
 from purecart._engine.growth.restrictions import is_in_order
 from purecart._engine.growth.scans import add_moments, cleared
@@ -21,7 +21,7 @@ from purecart.scalar.estimates import ABSOLUTE
 Members: TypeAlias = tuple[int, bool, int, bool]
 
 
-@part
+@part_for(Case.CATEGORIES)
 def offer_sets(work: Work, job: Job, line: Codes, groups: int) -> bool:
     """Score the sets. If one is a new best cut, mark each group's side. The gaps are one more group."""
     learns = work.learns_missing and work.group_starts[groups] < len(line)
@@ -112,14 +112,14 @@ def _gain(whole: float, first: float, second: float) -> float:
     return whole - (first + second) if first + second < np.inf else -np.inf
 
 
-@part
+@part_for(Case.CATEGORIES)
 def _loss(
     work: Work, job: Job, total: Floats, chosen: int, is_complement: bool, gaps: int, has_gaps: bool
 ) -> float:
     """Mass times impurity for a row of the table, or infinity if the recipe forbids such a child."""
     if not may_be_leaf(work.limits, total[0], total[1]):
         return np.inf
-    is_child = total[0] < job.end - job.start
+    is_child = total[0] < job.size
     if (
         work.is_monotonic
         and is_child
@@ -127,7 +127,7 @@ def _loss(
     ):
         return np.inf
     if work.loss == ABSOLUTE:
-        return _deviation(work, job.end - job.start, total[1], (chosen, is_complement, gaps, has_gaps))
+        return _deviation(work, job.size, total[1], (chosen, is_complement, gaps, has_gaps))
     return float(total[1]) * impurity_of(work, total[2:])
 
 

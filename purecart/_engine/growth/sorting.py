@@ -3,25 +3,28 @@
 import numpy as np
 
 from purecart._engine.compiler import inline, wide
-from purecart._engine.growth.linking import part
-from purecart._engine.growth.workspace import Ranks, Work
+from purecart._engine.growth.lanes import LANES, load_twice, store, where
+from purecart._engine.growth.linking import Case, part, part_for
+from purecart._engine.growth.views import stretch
+from purecart._engine.growth.workspace import Work
 from purecart.arrays import Array, Codes, Floats
 
+MOST_MOVES = 16  # for each value, before insertion gives way to merging
 FEW = 64  # up to this many keys, counting the smaller ones beats a radix sort
 
 
 @part
-def sort_rows(work: Work, rows: Codes, codes: Ranks, line: Codes) -> None:
-    """Write the line of the rows in the order of their codes."""
-    size = len(rows)
-    keys, spare = work.gains.view(np.int64)[:size], work.other_gains.view(np.int64)[:size]
+def sort_codes(work: Work, codes: Codes, line: Codes) -> None:
+    """Write the line of some positions in the order of their codes."""
+    size = len(codes)
+    keys, spare = stretch(work.sort_keys, 0, size), stretch(work.sort_keys, size, size)
     low, high = 2**32, 0
     for i in range(size):
-        code = wide(codes[rows[i]])
+        code = wide(codes[i])
         keys[i] = code << 32 | i << 1
         low, high = min(low, code), max(high, code)
     if size <= FEW and high < 2**31 // FEW:
-        _sort_few(keys, spare, work.digits.view(np.int32))
+        _sort_few(keys, spare, work.digits)
         keys = spare
     else:
         bits, widest = bit_length(high - low), min(bit_length(size), 11)
@@ -36,26 +39,18 @@ def sort_rows(work: Work, rows: Codes, codes: Ranks, line: Codes) -> None:
 
 
 @inline
-def _sort_few(keys: Array[np.int64], out: Array[np.int64], short: Array[np.int32]) -> None:
-    """A key's place is the number of smaller ones. Loops of a fixed length become vector instructions."""
-    for i in range(FEW):
-        short[i] = 2**31 - 1
+def _sort_few(keys: Array[np.int64], out: Array[np.int64], short: Codes) -> None:
+    """A key's place is the number of smaller ones."""
     for i in range(len(keys)):
         short[i] = (keys[i] >> 32) * FEW + i
+    for start in range(0, len(keys), 2 * LANES):
+        these = load_twice(short, start)
+        places = these - these
+        for i in range(len(keys)):
+            places = where(these > short[i], places + 1, places)
+        store(short, FEW + start, places)
     for i in range(len(keys)):
-        key = short[i]
-        place = _smaller(short, key, 0)
-        if len(keys) > FEW // 2:
-            place += _smaller(short, key, FEW // 2)
-        out[np.uint32(place)] = keys[i]
-
-
-@inline
-def _smaller(keys: Array[np.int32], key: int, start: int) -> np.int32:
-    count = np.int32(0)
-    for i in range(FEW // 2):
-        count = np.int32(count + (keys[np.uint32(start + i)] < key))
-    return count
+        out[short[FEW + i]] = keys[i]
 
 
 @inline
@@ -72,21 +67,54 @@ def _deal_by_digit(keys: Array[np.int64], out: Array[np.int64], places: Codes, b
     for digit in range(len(places)):
         places[digit] = 0
     for i in range(len(keys)):
-        places[np.uint32((keys[i] - base) >> shift & mask)] += 1
+        places[(keys[i] - base) >> shift & mask] += 1
     before = 0
     for digit in range(len(places)):
         places[digit], before = before, before + places[digit]
     for i in range(len(keys)):
         key = keys[i]
-        place = np.uint32((key - base) >> shift & mask)
+        place = (key - base) >> shift & mask
         position = places[place]
         places[place] = position + 1
         out[position] = key
 
 
-@part
+@part_for(Case.CATEGORIES | Case.DERIVED)
 def sort_by_value(work: Work, values: Floats, order: Codes) -> None:
-    """Reorder positions in `values`, none of them NaN there, so that their values rise: a merge sort."""
+    """Reorder positions in `values`, none of them NaN there, so that their values rise.
+
+    Sorting them by their place on a fine, even grid leaves few to move, unless the values are very uneven.
+    """
+    size, codes, line, low, high = (
+        len(order),
+        stretch(work.cells, 0, len(order)),
+        work.rotated,
+        np.inf,
+        -np.inf,
+    )
+    for i in range(size):
+        low, high = min(low, values[order[i]]), max(high, values[order[i]])
+    top = float(1 << min(2 * max(bit_length(size), 8), 22)) - 1
+    scale = top / (high - low)
+    for i in range(size):
+        height = (values[order[i]] - low) * scale
+        codes[i] = height if height < top else top
+    if size:
+        sort_codes(work, codes, line)
+    for i in range(size):
+        codes[i] = order[line[i] >> 1]
+    moves = 0
+    for i in range(size):
+        place = i
+        while place and values[order[place - 1]] > values[codes[i]] and moves < MOST_MOVES * size:
+            order[place], place, moves = order[place - 1], place - 1, moves + 1
+        order[place] = codes[i]
+    if moves == MOST_MOVES * size:
+        _merge_sort(work, values, order)
+
+
+@inline
+def _merge_sort(work: Work, values: Floats, order: Codes) -> None:
     size, run, source, target = len(order), 1, order, work.rotated[: len(order)]
     is_in_place = True
     while run < size:

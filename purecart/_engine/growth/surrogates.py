@@ -1,34 +1,39 @@
 """Finding a branch's surrogates: the engine's side of `learn.surrogates`.
 
-They follow their branch in the list of nodes, with their two agreements in place of a summary.
+They follow their branch's own question in the list.
 """
 
+import numpy as np
+
 from purecart._engine.compiler import inline
-from purecart._engine.growth.answers import add_node, answer, keep_terms
+from purecart._engine.growth.answers import add_side, answer, keep_question, open_question, place_threshold
 from purecart._engine.growth.columns import CATEGORY
-from purecart._engine.growth.lines import code_at, line_along, position, rows_at
-from purecart._engine.growth.linking import part
+from purecart._engine.growth.entries import code_at, position, rows_at
+from purecart._engine.growth.lines import count_present, is_constant, line_along
+from purecart._engine.growth.linking import Case, part_for
+from purecart._engine.growth.views import own
 from purecart._engine.growth.workspace import GAP, SURROGATE, Job, Work
 from purecart.scalar.agreement import MOST, Groups, agreements, best_imitation, rank_of, side_of
-from purecart.scalar.conventions import midpoint, outweighs
+from purecart.scalar.conventions import outweighs
 
 
-@part
-def stand_in(work: Work, job: Job) -> None:
-    """Add the surrogates of a node whose answers are in `moves`, and let them fill in its gaps."""
-    node, rows, answers = work.nodes[job.node], work.rows[job.start : job.end], work.moves
+@part_for(Case.SURROGATES)
+def stand_in(work: Work, job: Job) -> int:
+    """Add a node's surrogates, and write each row's side to `moves`. Return how many take the second."""
+    asked, rows, answers = work.questions[job.question], own(work.rows, job), work.moves
     first = second = 0.0
+    answer(work, job.question, rows, GAP, answers)
     for i in range(len(rows)):
-        entry, weight = work.entries[i], work.weights[rows[i]]
+        entry, weight = work.entries[i], work.weights[job.first + i]
         entry.label, entry.count, entry.amount = answers[i], weight * work.is_whole, weight
         work.masses[i] = weight
         first, second = first + weight * (answers[i] == 0), second + weight * (answers[i] == 1)
-    node.missing, work.at.width = outweighs(second, first), GAP + 1
-    kept, count, work.at.is_derived = work.ranking, 0, False
-    for column in work.sorted_pool:
-        if column != node.feature:
+    asked.missing, work.at.width = outweighs(second, first), GAP + 1
+    kept, count, work.at.is_entered = work.ranking, 0, True
+    for column in work.pool:
+        if column != asked.feature and not is_constant(work, job, column):
             agreed, _, _ = best_imitation(
-                _groups(work, job, column), work.kinds[column] == CATEGORY, node.missing
+                _groups(work, job, column), work.columns[column].kind == CATEGORY, asked.missing
             )
             rank = rank_of(agreed, kept[0], count, first, second)
             if rank < MOST:
@@ -36,26 +41,32 @@ def stand_in(work: Work, job: Job) -> None:
                 for i in range(count - 1, rank, -1):
                     kept[0, i], kept[1, i] = kept[0, i - 1], kept[1, i - 1]
                 kept[0, rank], kept[1, rank] = agreed, column
-    places = range(work.at.nodes, work.at.nodes + count)
+    places = range(work.at.questions, work.at.questions + count)
     for rank in range(count):
-        place = _add_surrogate(work, job, int(kept[1, rank]))
-        work.summaries[place, 0], work.summaries[place, 1] = agreements(kept[0, rank], first, second)
+        surrogate = work.questions[_add_surrogate(work, job, int(kept[1, rank]))]
+        surrogate.agreement, surrogate.adjusted = agreements(kept[0, rank], first, second)
     gaps, gap_rows, found = 0, work.line, work.rotated
     for i in range(len(rows)):
         work.reordered[gaps], gap_rows[gaps] = i, rows[i]
         gaps += answers[i] == GAP
     for place in places:
-        answer(work, place, gap_rows[:gaps], found)
+        answer(work, place, gap_rows[:gaps], GAP, found)
         for i in range(gaps):
             if answers[work.reordered[i]] == GAP and found[i] != GAP:
-                answers[work.reordered[i]] = found[i] ^ work.nodes[place].flipped
+                answers[work.reordered[i]] = found[i] ^ work.questions[place].flipped
+    total = 0
+    for i in range(len(rows)):
+        answers[i] = asked.missing if answers[i] == GAP else answers[i]
+        total += answers[i]
+    return total
 
 
-@part
+@part_for(Case.SURROGATES)
 def _tabulate(work: Work, job: Job, column: int) -> int:
     """Fill in the groups of a column's values, with their codes in `rotated`, and return how many."""
-    codes, table, group = work.codes[column], work.imitation, -1
-    line, present = line_along(work, job, column, codes, work.starts[column + 1] - work.starts[column])
+    table, group = work.imitation, -1
+    line = work.line[: line_along(work, job, column)]
+    present = count_present(work, job, column, line)
     rows, totals, steps = table[0], table[1:], work.rotated
     for i in range(present):
         step, entry = line[i], work.entries[position(line[i])]
@@ -64,7 +75,7 @@ def _tabulate(work: Work, job: Job, column: int) -> int:
         if not i:
             rows[0] = totals[0, 0] = totals[1, 0] = 0.0
         rows[group] += rows_at(work, job, step) * (entry.label != GAP)
-        totals[entry.label, group] += entry.amount
+        totals[entry.label, group] += work.masses[position(step)]
         steps[group] = step
     return group + 1
 
@@ -76,24 +87,25 @@ def _groups(work: Work, job: Job, column: int) -> Groups:
 
 @inline
 def _add_surrogate(work: Work, job: Job, column: int) -> int:
-    place, majority = add_node(work, job.start, job.end - job.start), work.nodes[job.node].missing
-    node, groups, codes, steps = (
-        work.nodes[place],
+    open_question(work, job, SURROGATE)
+    question, majority = work.questions[work.at.questions], work.questions[job.question].missing
+    groups, steps, is_category = (
         _groups(work, job, column),
-        work.codes[column],
         work.rotated,
+        work.columns[column].kind == CATEGORY,
     )
-    _, cut, node.flipped = best_imitation(groups, work.kinds[column] == CATEGORY, majority)
-    node.arity, node.feature, node.missing, node.threshold = SURROGATE, column, 0, 0.0
-    if work.kinds[column] == CATEGORY:
-        for group in range(groups.size):
-            work.term_keys[node.first_term + node.terms] = code_at(work, job, codes, steps[group])
-            work.term_values[node.first_term + node.terms] = side_of(groups, group, majority)
-            node.terms += groups.rows[group] > 0
-    else:
-        levels, node.code = work.levels[work.starts[column] :], code_at(work, job, codes, steps[cut])
-        node.threshold = midpoint(
-            levels[node.code], levels[code_at(work, job, codes, steps[cut + 1])], work.grains[column]
+    _, cut, question.flipped = best_imitation(groups, is_category, majority)
+    question.feature, question.missing, question.threshold = column, 0, 0.0 if is_category else np.nan
+    for group in range(groups.size if is_category else 0):
+        if groups.rows[group] > 0:
+            add_side(
+                work, question, code_at(work, job, column, steps[group]), side_of(groups, group, majority)
+            )
+    if not is_category:
+        question.code, question.next_code = (
+            code_at(work, job, column, steps[cut]),
+            code_at(work, job, column, steps[cut + 1]),
         )
-    keep_terms(work, node)
+    place = keep_question(work)
+    place_threshold(work, question)
     return place

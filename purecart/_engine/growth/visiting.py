@@ -1,123 +1,122 @@
-"""Arriving at a node: its summary, its entries, and the measurements that its search starts from."""
+"""Arriving at a node: its summary, and the measurements that its search starts from.
+
+A node's rows are in the order of their targets, so they form runs: one for each class, or one for each sign
+of residual.
+"""
 
 import numpy as np
 
 from purecart._engine.compiler import inline
-from purecart._engine.growth.answers import add_node, keep_terms
+from purecart._engine.growth.answers import keep_question, open_question
 from purecart._engine.growth.criterion import impurity_of
-from purecart._engine.growth.linking import part
+from purecart._engine.growth.linking import Case, part_for
 from purecart._engine.growth.scans import cleared, count_pairs
 from purecart._engine.growth.search import search
-from purecart._engine.growth.workspace import UNSORTED, Job, Work
-from purecart.arrays import Codes
+from purecart._engine.growth.views import own, stretch
+from purecart._engine.growth.workspace import UNASKED, Job, Work
 from purecart.scalar.conventions import gains_enough, may_split, urgency
-from purecart.scalar.estimates import ABSOLUTE, POISSON, SQUARED, estimate, frame_of, total_of, unit_of
+from purecart.scalar.estimates import ABSOLUTE, POISSON, SQUARED, estimate, frame_of, moments_about
 
 
-@part
+@inline
 def visit(work: Work, job: Job) -> bool:
-    """Add a node to the tree as a leaf. Return whether to divide it, by the question written to it."""
-    at, rows = work.at, work.rows[job.start : job.end]
-    job.node = add_node(work, job.start, len(rows))
-    is_mixed = _summarise_classes(work, rows) if work.classes else _summarise_values(work, rows)
-    if not (is_mixed and may_split(work.limits, len(rows), job.depth)):
-        return False
-    mass, impurity = _measure_classes(work) if work.classes else _measure_values(work, len(rows))
-    at.loss = mass * impurity
-    _prepare_columns(work, job)
+    """Add a node to the tree as a leaf. Return whether it has a question to be divided by."""
+    node = work.nodes[work.at.nodes]
+    job.node, work.at.nodes, node.start, node.rows = work.at.nodes, work.at.nodes + 1, job.start, job.size
+    return _visit_classes(work, job) if work.classes else _visit_values(work, job)
+
+
+@part_for(Case.CLASSES)
+def _visit_classes(work: Work, job: Job) -> bool:
+    node, rows = work.nodes[job.node], own(work.rows, job)
+    node.weight = _count_classes(work, job)
+    for i in range(job.size if len(work.copies) else 0):
+        node.rows += work.copies[rows[i]] - 1
+    return _may_ask(work, job) and _ask(work, job, _measure_classes(work))
+
+
+@part_for(Case.VALUES)
+def _visit_values(work: Work, job: Job) -> bool:
+    at, node, targets, weights = work.at, work.nodes[job.node], own(work.targets, job), own(work.weights, job)
+    node.weight, node.value, node.spread, at.unit, at.sum = estimate(targets, weights, work.loss)
+    return _may_ask(work, job) and _ask(work, job, _measure_values(work, job))
+
+
+@inline
+def _may_ask(work: Work, job: Job) -> bool:
+    targets = own(work.targets, job)
+    return bool(targets[0] != targets[-1]) and may_split(work.limits, work.nodes[job.node].rows, job.depth)
+
+
+@inline
+def _ask(work: Work, job: Job, impurity: float) -> bool:
+    at = work.at
+    mass, at.loss = at.mass, at.mass * impurity
+    open_question(work, job, UNASKED)
     search(work, job)
-    if at.failed:
+    if at.failed or at.best == -np.inf:
         return False
-    share = at.scale * (mass / work.root_mass)
-    if job.depth == 0:
-        at.root_impurity = impurity * share
-    if at.best == -np.inf or not gains_enough(work.limits, at.best / mass * share, impurity * share):
-        return False
-    job.urgency = urgency(at.best / mass * share, at.root_impurity) if work.max_leaves else 0.0
-    keep_terms(work, work.nodes[job.node])
+    if work.limits.min_gain or work.max_leaves:
+        if job.depth == 0:
+            at.root_mass, at.root_impurity = mass, impurity * at.scale
+        share = at.scale * (mass / at.root_mass)
+        if not gains_enough(work.limits, at.best / mass * share, impurity * share):
+            return False
+        job.urgency = urgency(at.best / mass * share, at.root_impurity)
+    job.question = keep_question(work)
     return True
 
 
 @inline
-def _prepare_columns(work: Work, job: Job) -> None:
-    """A root forgets the last tree's constant columns. The first node to fit `orders` takes it."""
-    for column in range(0 if job.depth else len(work.constant_over)):
-        work.constant_over[column, 1] = 0
-    if job.base < 0 and job.end - job.start <= work.orders.shape[1]:
-        job.base = job.start
-        for column in range(len(work.orders)):
-            work.orders[column, 0] = UNSORTED
+def _count_classes(work: Work, job: Job) -> float:
+    """Find the runs, and return the node's weight.
+
+    Our criteria treat all classes alike, so for them the classes in the node are numbered afresh.
+    """
+    at, targets, weights = work.at, own(work.targets, job), own(work.weights, job)
+    runs, end, total = 0, 0, 0.0
+    while end < job.size:
+        run, count, target, weight = work.runs[runs], work.counts[at.counts + runs], targets[end], 0.0
+        run.start = end
+        while end < job.size and targets[end] == target:
+            weight, end = weight + weights[end], end + 1
+        count.place, count.weight = job.node * work.classes + int(target), weight
+        run.label = work.labels[int(target)] = runs if work.is_built_in else int(target)
+        run.end, run.factor = end, work.factors[int(target)]
+        run.mass, runs, total = weight * run.factor, runs + 1, total + weight
+    at.runs, at.counts = runs, at.counts + runs
+    return total
 
 
 @inline
-def _summarise_classes(work: Work, rows: Codes) -> bool:
-    """Return whether there are several classes."""
-    counts, totals = cleared(work.summaries[work.at.nodes - 1]), cleared(work.totals)
-    entries, masses, targets, weights, factors = (
-        work.entries,
-        work.masses,
-        work.targets,
-        work.weights,
-        work.factors,
-    )
-    if work.is_whole:
-        for i in range(len(rows)):
-            label, weight = np.uint32(targets[rows[i]]), weights[rows[i]]
-            entries[i].label, entries[i].count, entries[i].amount, masses[i] = label, weight, weight, weight
-            totals[label] += int(weight)
-    else:
-        for i in range(len(rows)):
-            label, weight = np.uint32(targets[rows[i]]), weights[rows[i]]
-            entries[i].label, entries[i].count = label, 0
-            entries[i].amount = masses[i] = weight * factors[label]
-            counts[label] += weight
-    classes, class_masses = 0, work.statistics[1]
-    for i in range(len(counts)):
-        counts[i] += totals[i]
-        class_masses[i] = counts[i] * factors[i]
-        classes += counts[i] > 0
-    return classes > 1
-
-
-@inline
-def _measure_classes(work: Work) -> tuple[float, float]:
-    at = work.at
+def _measure_classes(work: Work) -> float:
+    at, mass = work.at, 0.0
+    at.width = at.runs if work.is_built_in else work.classes
+    masses, totals = stretch(work.statistics[1], 0, at.width), stretch(work.totals, 0, at.width)
+    if not work.is_built_in:
+        cleared(masses)
+    for i in range(at.runs):
+        run = work.runs[i]
+        masses[run.label], totals[run.label], mass = run.mass, run.mass * work.is_whole, mass + run.mass
     count_pairs(work)
-    at.width, at.unit, at.shrink, at.centre, at.stretch, at.scale = work.classes, 1.0, 1.0, 0.0, 1.0, 1.0
-    return total_of(work.statistics[1]), impurity_of(work, work.statistics[1])
+    at.mass, at.unit, at.shrink, at.centre, at.stretch, at.scale = mass, 1.0, 1.0, 0.0, 1.0, 1.0
+    return impurity_of(work, masses)
 
 
 @inline
-def _summarise_values(work: Work, rows: Codes) -> bool:
-    """Return whether there are several values."""
-    targets, weights = work.residuals[: len(rows)], work.masses[: len(rows)]
-    all_targets, all_weights, total = work.targets, work.weights, 0.0
-    for i in range(len(rows)):
-        targets[i], weights[i] = all_targets[rows[i]], all_weights[rows[i]]
-        total += weights[i]
-    summary = work.summaries[work.at.nodes - 1]
-    summary[0], (summary[1], summary[2]) = total, estimate(targets, weights, work.loss)
-    return bool(targets[0] != targets[-1])
-
-
-@inline
-def _measure_values(work: Work, size: int) -> tuple[float, float]:
-    """Turn the node's targets into residuals. Return its mass and impurity."""
-    at, entries, residuals, weights = work.at, work.entries, work.residuals[:size], work.masses
-    summary, moments, is_whole = work.summaries[at.nodes - 1], work.statistics[1], work.is_whole
-    at.unit = unit_of(residuals[0], residuals[-1])
-    shrink, centre, stretch, at.scale = frame_of(work.loss, summary[1], at.unit, work.unit)
-    first = second = 0.0
-    for i in range(size):
-        residuals[i] = residual = (residuals[i] * shrink - centre) * stretch
-        amount = weights[i] * residual
-        entries[i].label, entries[i].count, entries[i].amount = 0, weights[i] * is_whole, amount
-        first, second = first + amount, second + amount * residual
-    at.shrink, at.centre, at.stretch, at.reach = shrink, centre, stretch, max(-residuals[0], residuals[-1])
-    at.mass, at.sum = moments[0], moments[1] = summary[0], first
-    moments[2] = second
+def _measure_values(work: Work, job: Job) -> float:
+    """Settle how the node's targets become residuals, and return its impurity."""
+    at, node, targets, moments = work.at, work.nodes[job.node], own(work.targets, job), work.statistics[1]
+    at.shrink, at.centre, at.stretch, at.scale = frame_of(work.loss, node.value, at.unit, work.unit)
+    at.lowest = (targets[0] * at.shrink - at.centre) * at.stretch
+    at.highest = (targets[-1] * at.shrink - at.centre) * at.stretch
+    at.runs, at.mass, at.reach = 2, node.weight, max(-at.lowest, at.highest)
     # Cells lose the spread within them, which only these two losses can do without.
     at.width = work.loss == SQUARED or work.loss == POISSON
+    if work.loss == SQUARED:
+        spread, mean = node.spread * at.shrink, at.sum / at.mass
+        return float(spread * spread - mean * mean)
     if work.loss == ABSOLUTE or work.loss == POISSON:
-        return summary[0], summary[2] / (at.unit if work.loss == ABSOLUTE else summary[1])
-    return summary[0], impurity_of(work, moments)
+        return float(node.spread / (at.unit if work.loss == ABSOLUTE else node.value))
+    moments[0], moments[1], moments[2] = moments_about(targets, own(work.weights, job), at.shrink, at.centre)
+    return impurity_of(work, moments)

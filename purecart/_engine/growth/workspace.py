@@ -1,56 +1,55 @@
-"""All that the grower reads and writes, allocated up front."""
+"""All that the grower reads and writes. `allocation` makes it."""
 
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from purecart import criteria
-from purecart._engine.growth.columns import CATEGORY, FEWEST_SCREENED, columns_of
-from purecart.arrays import Array, Bools, Codes, Floats, Ints
-from purecart.learn.training import Training, has_whole_weights
-from purecart.limits import MAX_ROWS
-from purecart.scalar import estimates
-from purecart.scalar.agreement import MOST
-from purecart.scalar.conventions import ENUMERATED, Limits
+from purecart._engine.growth.lanes import LANES
+from purecart._engine.growth.strategy import Strategy
+from purecart.arrays import Array, Codes, Floats, Ints
+from purecart.scalar.conventions import Limits
 
 
-def _record(kinds: dict[str, str]) -> np.dtype[np.void]:
+def _record(**kinds: str) -> np.dtype[np.void]:
     return np.dtype([(name, kind) for kind, names in kinds.items() for name in names.split()], align=True)
 
 
-# A row, or a histogram cell that stands for several. `count` is its weight if weights are whole, and
-# `amount` is what it adds to its class's mass, or to the sum of the residuals.
-ENTRY = _record({"u4": "label count", "f8": "amount"})
+# A row, or a cell that stands for several. `count` is its weight if weights are whole, and `amount` is what
+# it adds to its class's mass, or to the sum of the residuals.
+ENTRY = _record(u4="label count", f8="amount")
 
-# A node that is yet to be visited or divided. Its rows are `rows[start:end]`, and `node` is its output.
-# `base` is the place in `rows` that `orders` begins at, or -1 if the node keeps no orders.
-JOB = _record({"i8": "start end base depth key node", "f8": "low high urgency"})
+# A node that is yet to be visited or divided. It has `size` of the tree's rows, from `start` on, which lie
+# in `rows` from `first` on. `node` and `question` are its places in the tree's lists.
+JOB = _record(i8="start size first depth key node question", f8="low high urgency")
 
 if TYPE_CHECKING:
     Job: TypeAlias = Any
 else:
     Job = np.record
 
-# A node of the tree, or a surrogate. `code` is the highest that a threshold sends to the first child.
-NODE = _record(
-    {
-        "f8": "threshold",
-        "i8": "first_term",
-        "u4": "start rows terms code",
-        "i4": "feature",
-        "i1": "arity missing flipped",
-    }
+# The tree's lists. A count is one class's weight in one node, at a place in a table of nodes by classes.
+NODE = _record(f8="weight value spread", u4="start rows")
+COUNT = _record(i8="place", f8="weight")
+TERM = _record(i8="key", f8="value")
+# A threshold lies between the values whose codes are `code` and `next_code`.
+QUESTION = _record(
+    f8="threshold agreement adjusted",
+    i8="first_term",
+    u4="node terms code next_code",
+    i4="feature",
+    i1="role missing flipped",
 )
-SURROGATE = -1  # in `arity`
+UNASKED, ASKED, SURROGATE = range(3)  # in `role`
 HEAVIER = -2  # in `missing`, where training saw no gap
 
-# Where the grower is: how full its lists are, the node that it is at, and the axis that it is on.
+# Where the grower is: how full its lists are; then the node, the hand and the axis that it is at.
 PLACE = _record(
-    {
-        "i8": "jobs ready nodes terms branches failed width count feature code size is_derived is_in_doubt",
-        "f8": "root_impurity mass sum pairs loss unit shrink centre stretch scale reach "
-        "best chosen threshold",
-    }
+    i8="trees jobs ready nodes counts questions terms branches failed "
+    "runs width count cells method is_entered is_rated is_in_doubt "
+    "held bins has_gaps has_wide is_scanned "
+    "feature size",
+    f8="root_mass root_impurity "
+    "mass sum pairs loss unit shrink centre stretch scale lowest highest reach margin floor best chosen",
 )
 
 # Where a node's stretch of a column's order starts, this may stand in place of a step.
@@ -59,35 +58,31 @@ UNSORTED = 2**32 - 1
 Ranks: TypeAlias = Annotated[Codes, "read only"]
 
 GAP = 2  # the answer of a row that has no value, or a category that the question does not know
-TINY = 5  # rows that are sorted afresh, since a node so small seldom tries many columns
-SCREENED_IF_KEPT = 2048  # rows, below which it is cheaper to sort once and keep the order
-MAX_CELLS = 2**16
+ALONE, SORTED, BINNED = range(3)  # how a node's columns are put in order
+HAND = 2 * LANES  # the most columns that are dealt at once, and the lane of one that is tried alone
+CONSTANT = HAND + 1  # the lane of one that has no cut
 
 
 class Work(NamedTuple):
-    """The table, the recipe, the tree so far, and scratch. Threads share the fields before `at`."""
+    """The table, the recipe, the trees so far, and scratch. Threads share the fields before `at`."""
 
-    # The table: see Dataset. Targets and weights are indexed by row.
+    # The table: see Dataset and Columns.
     codes: Ranks
     levels: Floats
     starts: Ints
-    kinds: Ints
-    grains: Floats
-    may_have_gaps: Bools
-    coarse: Array[np.uint8]
-    targets: Floats
-    weights: Floats
+    all_targets: Floats
+    columns: Array[np.void]
+    binned: Array[np.uint8]
+    is_wide: Floats
+    numbers: Floats
     # The recipe: see Training.
     limits: Limits
     classes: int
     loss: int
     unit: float
-    root_mass: float
     factors: Floats
     signs: Ints
     spreads: Floats
-    pool: Ints
-    sorted_pool: Ints
     most_terms: int  # that one node can add to the tree
     draws: int
     terms: int
@@ -96,26 +91,42 @@ class Work(NamedTuple):
     is_random: bool
     is_one_vs_rest: bool
     is_monotonic: bool
-    is_whole: bool
     learns_missing: bool
     is_built_in: bool
-    screens_from: int  # the fewest rows that are worth screening
+    # The trees to grow: see Draw. `ends` gets the lengths of the lists after each.
+    all_rows: Ints
+    tree_keys: Ints
+    tree_pools: Ints
+    tree_weights: Floats
+    tree_copies: Floats  # how many twins each row stands for, if any do
+    ends: Ints
+    is_whole: bool
+    lightest: float  # the least mass of a row
+    # How to grow them.
+    strategy: Strategy
     x_log_x: Floats
+    pairs: Array[np.uint16]  # see networks.py
+    networks: Ints
+    positions: Codes  # 0, 1, 2, ...
+    lane_numbers: Ints
     addresses: Ints  # see linking.py
-    # Each node's rows are a stretch of `rows`, and the same stretch of a column's order once it is sorted.
+    # A node's rows, weights and targets are a stretch in one half of these, and its children's in the other.
     rows: Codes
+    weights: Floats
+    targets: Floats
+    copies: Codes  # by row of the table
     orders: Codes
-    positions: Codes  # 0, 1, 2, ...: what stands in for `rows` along codes that are derived
-    # The tree so far.
+    pool: Ints
+    # The trees so far.
     at: Any
-    constant_over: Ints  # for each column, a stretch of `rows` where it is known to be constant
+    constant_over: Ints  # for each column, a stretch of the rows where it is known to have no cut
     current: Array[np.void]
     jobs: Array[np.void]
     ready: Array[np.void]
     nodes: Array[np.void]
-    summaries: Floats
-    term_keys: Codes
-    term_values: Floats
+    counts: Array[np.void]
+    questions: Array[np.void]
+    term_list: Array[np.void]
     # Scratch indexed by entry: the node's rows, then its cells.
     entries: Array[np.void]
     masses: Floats
@@ -125,7 +136,27 @@ class Work(NamedTuple):
     cell_masses: Floats
     cell_rows: Codes
     cell_codes: Codes
-    is_open: Bools
+    # Scratch for a hand of columns.
+    hand: Ints
+    lanes: Ints
+    thresholds: Floats
+    floors: Floats
+    ceilings: Floats
+    keys: Codes
+    lane_gains: Floats
+    running: Floats
+    bin_tallies: Ints
+    bin_sums: Floats
+    bin_masses: Floats
+    bounds: Floats
+    opened: Codes
+    sides: Array[np.uint8]
+    # Scratch indexed by run, and by class.
+    runs: Array[np.void]
+    labels: Codes
+    totals: Ints
+    passed: Ints
+    statistics: Floats
     # Scratch indexed by position in a node.
     line: Codes
     reordered: Codes
@@ -133,176 +164,26 @@ class Work(NamedTuple):
     gains: Floats
     other_gains: Floats
     values: Floats
-    sum_codes: Codes
-    sum_levels: Floats
+    own_bins: Array[np.uint8]
     residuals: Floats
+    excesses: Floats
+    places: Codes
+    sort_keys: Ints
     moves: Codes
     cells: Codes
     imitation: Floats
     extra: Floats
-    # Scratch indexed by category, class, feature, rank and digit.
-    sides: Array[np.uint8]
+    # Scratch indexed by category, feature, rank and digit.
     group_starts: Codes
     group_order: Codes
     group_sides: Array[np.uint8]
     table: Floats
     subset_losses: Floats
-    totals: Ints
-    passed: Ints
-    statistics: Floats
     deck: Ints
     coefficients: Floats
     ranking: Floats
     digits: Codes
 
 
-def allocate(*trainings: Training) -> Work:
-    """A workspace that suits each tree of a batch, with the rows of the largest in place."""
-    training = max(trainings, key=lambda each: len(each.rows))
-    data, recipe, rows = training.data, training.recipe, training.rows.astype(np.uint32)
-    whole = all(has_whole_weights(each.weights) for each in trainings) and bool((training.factors == 1).all())
-    is_plain = recipe.terms == 1 and recipe.thresholds != "random"
-    # Keeping the columns' orders pays only if nodes try enough of the columns.
-    keeps_orders = is_plain and not 0 < 5 * training.draws <= len(training.pool)
-    weights = np.empty(len(data))
-    weights[training.rows] = training.weights
-    columns, classes, features = columns_of(data), len(data.classes), len(data.features)
-    categories = columns.categories
-    size, width = len(rows), classes or 3
-    cells = min(MAX_CELLS, 4 * size + 64)
-    groups = min(columns.unordered, size) + 2 if columns.unordered >= 0 else 0
-    subsets = 2 ** min(groups, ENUMERATED + 1)
-    length, room = max(size, subsets) + 1, min(2 * size + 8, 1024 + size // 4) * len(trainings)
-    has_surrogates = recipe.missing == "surrogates"
-    most_terms = (categories + 1) * (MOST + 1 if has_surrogates else 1) + features
-    is_built_in = training.criterion in (*criteria.FOR_CLASSES, *criteria.FOR_VALUES)
-    can_screen = whole and is_plain and not (recipe.quantiles or training.signs.any())
-    can_screen &= training.criterion in (criteria.gini, criteria.squared_error)
-    # If large nodes need no sorting, orders need room only for the small subtree that is being grown.
-    unscreened = np.diff(data.starts)[columns.has_gaps | (columns.kinds == CATEGORY)] * max(classes, 1)
-    sorts_late = can_screen and classes <= 8 and not recipe.max_leaves and not has_surrogates
-    window = min(size, SCREENED_IF_KEPT) if sorts_late and (unscreened <= SCREENED_IF_KEPT).all() else size
-    is_one_vs_rest = recipe.categories == "one_vs_rest"
-    factors = training.factors[data.targets[training.rows].astype(np.intp)] if classes and not whole else 1.0
-    return Work(
-        codes=data.codes,
-        levels=data.all_levels,
-        starts=data.starts,
-        kinds=columns.kinds,
-        grains=columns.grains,
-        may_have_gaps=columns.has_gaps | (not is_plain),
-        coarse=columns.coarse,
-        targets=data.targets,
-        weights=weights,
-        limits=training.limits,
-        classes=classes,
-        loss=training.loss,
-        unit=float(training.unit),
-        root_mass=float((training.weights * factors).sum()),
-        factors=training.factors.copy(),
-        signs=training.signs.copy(),
-        spreads=training.spreads.copy(),
-        pool=training.pool.astype(np.intp),
-        sorted_pool=np.sort(training.pool).astype(np.intp),
-        most_terms=most_terms,
-        draws=int(training.draws),
-        terms=int(recipe.terms),
-        max_leaves=int(recipe.max_leaves or 0),
-        quantiles=int(recipe.quantiles or 0),
-        is_random=recipe.thresholds == "random",
-        is_one_vs_rest=is_one_vs_rest,
-        is_monotonic=bool(training.signs.any()),
-        is_whole=whole,
-        learns_missing=recipe.missing == "learn",
-        is_built_in=is_built_in,
-        screens_from=(SCREENED_IF_KEPT if keeps_orders else FEWEST_SCREENED) if can_screen else MAX_ROWS + 1,
-        x_log_x=_x_log_x(trainings, whole),
-        addresses=np.zeros(32, np.intp),
-        rows=rows,
-        orders=np.empty((features, window) if keeps_orders else (0, 0), np.uint32),
-        constant_over=np.zeros((features + 1, 2), np.intp),
-        at=np.zeros(1, PLACE)[0],
-        current=np.empty(1, JOB),
-        jobs=np.empty(64, JOB),
-        ready=np.empty(64, JOB),
-        nodes=np.empty(room, NODE),
-        summaries=np.empty((room, width)),
-        term_keys=np.empty(2 * most_terms + 64, np.uint32),
-        term_values=np.empty(2 * most_terms + 64),
-        entries=np.empty(size + cells, ENTRY),
-        masses=np.empty(size + cells),
-        sum_codes=np.empty(0 if is_plain else size, np.uint32),
-        positions=np.arange(0 if is_plain else size, dtype=np.uint32),
-        sum_levels=np.empty(0 if is_plain else size + 3),
-        sides=np.full(categories + 1, GAP, np.uint8),
-        cells=np.empty(size, np.uint32),
-        moves=np.empty(size, np.uint32),
-        imitation=np.zeros((4, (size + 1) * has_surrogates)),
-        ranking=np.empty((2, MOST)),
-        cell_codes=np.empty(cells, np.uint32),
-        is_open=np.empty(cells, bool),
-        tallies=np.zeros(cells, np.intp),
-        sums=np.zeros(cells),
-        cell_masses=np.zeros(cells),
-        cell_rows=np.empty(cells, np.uint32),
-        line=np.empty(size + 1, np.uint32),
-        reordered=np.empty(size + 1, np.uint32),
-        rotated=np.empty(size + 1, np.uint32),
-        gains=np.empty(length),
-        other_gains=np.empty(length),
-        values=np.empty(size if groups or not is_plain else 0),
-        residuals=np.empty(0 if classes and not training.signs.any() else size),
-        extra=np.empty(size * (10 if training.loss == estimates.ABSOLUTE else training.signs.any())),
-        group_starts=np.empty(groups, np.uint32),
-        group_order=np.empty(groups, np.uint32),
-        group_sides=np.empty(categories + 1, np.uint8),
-        table=np.empty((2 * (groups if is_one_vs_rest else min(groups, ENUMERATED + 2)) + 5, 2 + width)),
-        subset_losses=np.empty(subsets),
-        totals=np.empty(width, np.intp),
-        passed=np.empty(width, np.intp),
-        statistics=np.empty((2, width)),
-        deck=np.empty(features, np.intp),
-        coefficients=np.empty(features),
-        digits=np.empty(2**11, np.uint32),
-    )
-
-
-def root_job(training: Training) -> tuple[float, ...]:
-    """The fields of a tree's first JOB."""
-    return 0, len(training.rows), -1, 0, training.key, 0, -np.inf, np.inf, 0.0
-
-
-def _x_log_x(trainings: tuple[Training, ...], whole: bool) -> Floats:
-    """The table for entropy's shortcut, or nothing if that does not apply."""
-    training, applies = trainings[0], whole and trainings[0].criterion is criteria.entropy
-    total = max(int(each.weights.sum()) for each in trainings) if applies else 0
-    return criteria.x_log_x(np.arange(total + 1.0 if 0 < total <= 64 * len(training.rows) else 0))  # type: ignore
-
-
-def for_another_thread(work: Work) -> Work:
-    """A workspace for the same tree, with scratch and lists of its own."""
-    own = {name: np.zeros(getattr(work, name).shape, getattr(work, name).dtype) for name in OWN}
-    own["sides"][:] = GAP
-    if work.orders.shape[1] < len(work.rows):
-        own["orders"] = np.empty_like(work.orders)
-    return work._replace(at=np.zeros(1, PLACE)[0], **own)  # type: ignore[arg-type]
-
-
-OWN = Work._fields[Work._fields.index("at") + 1 :]
-
-
-def enlarged(work: Work) -> Work:
-    """The workspace with more room in whichever of its lists are nearly full."""
-    at, larger = work.at, {}
-    needs = {
-        ("nodes", "summaries"): at["nodes"] + MOST,
-        ("jobs", "ready"): max(at["jobs"], at["ready"]),
-        ("term_keys", "term_values"): at["terms"] + work.most_terms,
-    }
-    for names, needed in needs.items():
-        for name in names:
-            old = getattr(work, name)
-            if 4 * needed > 3 * len(old):
-                larger[name] = np.empty((2 * len(old), *old.shape[1:]), old.dtype)
-                larger[name][: len(old)] = old
-    return work._replace(**larger)  # type: ignore[arg-type]
+# A stretch of a node's rows that have one class, or one sign of residual. `factor` turns weight into mass.
+RUN = _record(i8="start end label", f8="factor mass share")

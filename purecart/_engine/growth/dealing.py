@@ -1,0 +1,104 @@
+"""Dealing a node's candidates in hands, and rating each hand so that only the promising ones are scanned.
+
+A rating gives each column a floor and a ceiling on its best gain, both true to within a margin. A column
+whose ceiling is below another's floor cannot win.
+"""
+
+import numpy as np
+
+from purecart._engine.compiler import inline
+from purecart._engine.growth.bins import count_hand, find_signs
+from purecart._engine.growth.bounds import rate_bins
+from purecart._engine.growth.columns import CATEGORY
+from purecart._engine.growth.hands import rate_hand, sort_hand, weigh_rows
+from purecart._engine.growth.lanes import LANES, everywhere, store
+from purecart._engine.growth.lines import is_constant, note_constant
+from purecart._engine.growth.linking import part
+from purecart._engine.growth.sums import cut_hand
+from purecart._engine.growth.views import stretch
+from purecart._engine.growth.workspace import ALONE, BINNED, CONSTANT, HAND, SORTED, Job, Work
+from purecart.scalar import keys
+
+ROUNDING = 2.0**-50  # eight times that of one operation
+
+
+@inline
+def choose_method(work: Work, job: Job) -> None:
+    """Settle how the node's columns are put in order, and whether they are rated."""
+    at, strategy = work.at, work.strategy
+    if at.runs <= strategy.most_runs and job.size > strategy.binned_from + strategy.binned_by_run * at.runs:
+        at.method = BINNED
+        if not work.classes:
+            find_signs(work, job)
+    else:
+        at.method = SORTED if job.size <= strategy.sorted_up_to else ALONE
+    at.is_rated, at.is_entered, at.is_scanned, at.margin = strategy.is_rated, False, False, 0.0
+    if at.is_rated and not (at.method == SORTED and work.is_whole):
+        at.margin = _margin(work, job)
+        at.is_rated = at.margin < at.loss / 64
+    if at.is_rated and at.method == SORTED:
+        weigh_rows(work, job)
+
+
+@inline
+def _margin(work: Work, job: Job) -> float:
+    """A bound on a rating's error. It subtracts weights, and takes the sum of the residuals to be 0."""
+    at, contrast = work.at, work.at.mass / work.lightest
+    rounding = ROUNDING * job.size * (np.sqrt(contrast) if work.is_whole else contrast)
+    if work.classes:
+        return float(rounding * at.mass)
+    drift = abs(at.sum) / np.sqrt(work.lightest)
+    return float(rounding * at.loss + drift * (drift + 2 * np.sqrt(abs(at.loss))))
+
+
+@part
+def deal(work: Work, job: Job, first: int) -> int:
+    """Draw candidates into `deck` from a turn on, and give each a lane. Return the next hand's first turn."""
+    at, hand, deck = work.at, work.hand, stretch(work.deck, 0, len(work.pool))
+    # Past its draws, a node takes the first candidate that has a cut.
+    is_extra, is_sorted, is_binned = 0 < work.draws <= first, at.method == SORTED, at.method == BINNED
+    end = min(work.draws, len(deck)) if first < work.draws else len(deck)
+    room = (LANES if is_sorted else 1) if is_extra else HAND if is_sorted else LANES
+    turn, held, bins, has_gaps, has_wide = first, 0, 0, 0, 0
+    while turn < end and held < room:
+        deck[turn] = hand[held] = feature = keys.draw(deck, job.key, turn) if work.draws else work.pool[turn]
+        column, has_cuts = work.columns[feature], not is_constant(work, job, feature)
+        is_ordered = column.kind != CATEGORY
+        is_bounded = is_ordered if work.is_random else (column.has_wide == 0) | (at.is_rated > 0) & is_ordered
+        joins = has_cuts & (is_sorted | is_binned & is_bounded)
+        work.lanes[turn] = joins * held + (not joins) * (CONSTANT - has_cuts)
+        bins, has_gaps = max(bins, joins * column.bins), has_gaps | joins & column.has_gaps
+        has_wide, held, turn = has_wide | joins & column.has_wide, held + joins, turn + 1
+        if is_extra & has_cuts & (not joins):
+            break
+    if held:
+        store(hand, held, everywhere(hand[0]))
+        at.held, at.bins, at.has_gaps, at.has_wide = held, bins, has_gaps, has_wide
+        if work.is_random:
+            at.bins, at.has_wide = 2, False
+            cut_hand(work, job, first, turn)
+        _rate(work, job, not is_extra or is_binned)
+    return turn
+
+
+@inline
+def _rate(work: Work, job: Job, are_rivals: bool) -> None:
+    at, hand, is_rated = work.at, work.hand, work.at.is_rated > 0
+    if at.method == BINNED:
+        count_hand(work, job)
+        if is_rated:
+            rate_bins(work, job)
+    else:
+        sort_hand(work, job)
+        is_rated = is_rated and not len(work.x_log_x)
+        if is_rated:
+            rate_hand(work, job)
+        at.is_scanned = is_rated and work.is_whole and not at.has_gaps
+    tries_all = not work.is_random or work.limits.min_leaf == 1
+    for lane in range(at.held):
+        if not is_rated or work.columns[hand[lane]].kind == CATEGORY:
+            work.ceilings[lane] = np.inf
+            continue
+        if are_rivals:
+            at.floor = max(at.floor, work.floors[lane] - at.margin)
+        note_constant(work, job, hand[lane], (work.ceilings[lane] == -np.inf) & tries_all)
