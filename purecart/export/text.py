@@ -55,12 +55,14 @@ def to_text(
 def _lines(tree: Tree[object], max_depth: int | None, digits: int | None) -> Iterator[str]:
     schema = tree.schema
 
-    # In a large tree, most leaves have equal summaries, and many branches equal questions.
-    @cache
+    def evidence_of(summary: Summary) -> str:
+        return wording.evidence(summary, schema, digits)
+
     def ending(summary: Summary) -> str:
         return f" → {wording.verdict(summary, schema, digits)}  ({wording.evidence(summary, schema, digits)})"
 
-    evidence_of = cache(lambda summary: wording.evidence(summary, schema, digits))
+    if schema.classes:  # in a large tree, most counts recur
+        evidence_of, ending = cache(evidence_of), cache(ending)
     answers_to: dict[Question, list[str]] = {}
     waiting = [(tree.root, 0, "all rows", "")]  # each node to come, its depth, its line's start, its margin
     while waiting:

@@ -50,7 +50,8 @@ def figure(number: float, digits: int | None = DIGITS) -> str:
     """
     if digits is None:
         return show(number)
-    return f"{number:.0f}" if 10**digits <= abs(number) < 1e15 else f"{number:.{digits}g}"
+    text = f"{number:.{digits}g}"
+    return f"{number:.0f}" if "e" in text and 10**digits <= abs(number) < 1e15 else text
 
 
 _count = lru_cache(maxsize=4096, typed=True)(figure)  # the weights of classes are mostly small whole numbers

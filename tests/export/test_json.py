@@ -181,6 +181,7 @@ STUMP = pc.to_json(pc.grow(pc.classification({"x": [1, 2]}, ["a", "b"])))
         ('"column":[0]', '"column":[false]', "list of numbers"),
         ('"missing":[0]', '"missing":[2]', "no such missing child"),
         ("1.5", "NaN", "NaN is not JSON"),
+        ("1.5", "1e999", "out of range"),
         ("1.5", '"nan"', "list of numbers"),
         ("1.5", "9" * 400, "list of numbers"),
         ("1.5", "9" * 100_000, "not JSON"),
@@ -204,7 +205,7 @@ LONG = pc.to_json(pc.grow(pc.regression({"x": np.arange(40) + 0.25}, np.arange(4
     [
         ("NaN", "not JSON"),
         ("01", "not JSON"),
-        ("1e999", "not JSON"),
+        ("1e999", "out of range"),
         ("1,", "not JSON"),
         ("true", "list of numbers"),
         ("null", "list of numbers"),

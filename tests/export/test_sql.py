@@ -262,3 +262,8 @@ def stump(name, values):
 def test_what_cannot_be_said_is_named(call, message):
     with pytest.raises(pc.PurecartError, match=message):
         call()
+
+
+def test_a_decimal_that_is_nearly_midway_between_floats_gets_more_digits():
+    for value, text in ((0.56, "0.560000000000000053E0"), (0.1, "0.1E0")):
+        assert pc.to_sql(pc.grow(pc.regression({"x": [0]}, [value]))) == text

@@ -25,7 +25,8 @@ TINY = 2.0**-600
 def _is_close_call(digits: str, number: float) -> bool:
     """Whether the decimal for a float lies almost midway between it and the next."""
     (a, b), (c, d) = Decimal(digits).as_integer_ratio(), number.as_integer_ratio()
-    return abs(a * d - c * b) / (b * d) > 0.48 * math.ulp(number * (1 - 2**-53))
+    p, q = (0.48 * math.ulp(number * (1 - 2**-53))).as_integer_ratio()
+    return abs(a * d - c * b) * q > p * b * d  # |a/b − c/d| > p/q, far sooner than Fractions say it
 
 
 @frozen

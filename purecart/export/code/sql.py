@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from typing import NamedTuple, get_args
+from typing import NamedTuple, cast, get_args
 
 from toolz import groupby, partition_all
 
@@ -16,7 +16,7 @@ from purecart.scalar.conventions import TIE
 from purecart.tree.forest import Forest, Model, summable, trees_of
 from purecart.tree.model import Tree
 from purecart.tree.outline import shares_rows
-from purecart.tree.summaries import output, prediction
+from purecart.tree.summaries import ValueSummary, output, prediction
 
 # Nesting is counted in slots of SQLite's parser stack, which has 100 before version 3.46, less those that
 # conditions and the user's query need. DuckDB allows 1,000 levels of expression, and a slot takes several.
@@ -156,6 +156,8 @@ def _grouped(terms: Sequence[str], plus: str) -> str:
 def _component(model: Model[object], sql: Sql, position: int) -> Expression:
     """One class's probability, or the predicted value."""
     if isinstance(model, Tree):
+        if not model.classes:
+            return _tree(model, sql, lambda leaf: sql.double(cast(ValueSummary, leaf.node.summary).value))
         number = cache(lambda summary: sql.double(output(summary, model.schema)[position]))
         return _tree(model, sql, lambda leaf: number(leaf.node.summary))
     model = summable(model)

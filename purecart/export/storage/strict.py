@@ -1,6 +1,7 @@
 """Reading JSON that may be damaged or hostile."""
 
 import json
+import math
 from collections.abc import Callable, Collection
 from itertools import chain
 from typing import Any, NoReturn, TypeVar
@@ -52,13 +53,19 @@ def parse(text: str | bytes, finish: Callable[[dict[str, Any]], dict[str, Any]])
     edges = [0, *chain.from_iterable(spans), len(data)]
     rest = b"NaN".join([data[start:stop] for start, stop in partition(2, edges)])
     try:
-        decoded = rest.decode(errors="strict" if data is text else "surrogatepass")
-        return json.loads(decoded.removeprefix("\ufeff"), object_pairs_hook=build, parse_constant=constant)
+        decoded = rest.decode(errors="strict" if data is text else "surrogatepass").removeprefix("\ufeff")
+        return json.loads(decoded, object_pairs_hook=build, parse_constant=constant, parse_float=_finite)
     except json.JSONDecodeError as error:
         fault = f"{error.msg} near {decoded[max(error.pos - 20, 0) : error.pos + 20].replace('NaN', '[…]')!r}"
     except ValueError as error:
         fault = str(error)
     raise ModelError(f"this is not JSON, or it is cut short: {fault}")
+
+
+def _finite(digits: str) -> float:
+    if math.isinf(number := float(digits)):
+        raise ValueError(f"{digits:.40} is out of range")
+    return number
 
 
 def _long_lists(text: bytes) -> list[list[int]]:
