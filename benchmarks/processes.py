@@ -23,7 +23,7 @@ x = np.random.default_rng(0).random((100_000, 5))
 pc.grow(pc.classification(x, x.sum(axis=1) > 2.5))
 """
 
-# Each step is run once on a few rows to load its code, and then measured from what is resident before it.
+# Each step is run on a few rows to load its code, and then measured from what is resident before it.
 MEASURE = """
 import json, re, sys, time
 import numpy as np, purecart as pc
@@ -52,6 +52,7 @@ def fit(x, y):
     peak, seconds = status("VmHWM"), time.perf_counter() - started
     return {"raw": max(peak, reading) - before, "growing": peak - held, "seconds": seconds}
 
+fit(x[:500], y[:500])
 fit(x[:500], y[:500])
 print(json.dumps(fit(x, y)))
 """

@@ -1,5 +1,6 @@
 """What the grower needs to know of a Dataset's columns, worked out once for all of its trees."""
 
+import math
 import weakref
 from functools import cached_property
 from typing import Any
@@ -42,6 +43,10 @@ class Columns:
         self.traits["gap"], self.traits["grain"] = gaps, [column.grain for column in columns]
         self.traits["kind"] = [KINDS.get(column.kind, NUMBER) for column in columns]
         self.binned, self.is_wide = np.empty(data.codes.shape[::-1], np.uint8), np.zeros((len(columns), BINS))
+        # More bins give tighter bounds, and take longer to go through.
+        affordable = min(max(math.isqrt(len(data)), 32), GAP_BIN)
+        self.traits["bins"] = np.where(gaps <= min(2 * affordable, GAP_BIN), gaps, affordable)
+        self.most_bins = int(self.traits["bins"].max(initial=0))
         scratch = np.empty(self.most_levels, np.uint32), np.empty(self.most_levels, np.uint8)
         _bin(data.codes, self.traits, self.binned, self.is_wide, *scratch)
 
@@ -77,19 +82,19 @@ def _bin(
     counts: Codes,
     bin_of: Array[np.uint8],
 ) -> None:
-    """A bin takes codes until the next would overfill its share of the rows that are left."""
+    """Each column may use `bins` bins. A bin takes codes until the next would overfill its share."""
     for column in range(len(traits)):
-        codes, gap = all_codes[column], np.int64(traits[column].gap)
-        is_uneven = GAP_BIN < gap < len(codes)
+        codes, gap, most = all_codes[column], np.int64(traits[column].gap), np.int64(traits[column].bins)
+        is_uneven = most < gap < len(codes)
         for code in range(gap + 1):
             counts[code] = not is_uneven
         for row in range(len(codes) if is_uneven else 0):
             counts[codes[row]] += 1
         bins, left, room = 0, len(codes) - counts[gap], 0
         for code in range(gap):
-            if counts[code] > room or gap - code <= GAP_BIN - bins:
+            if counts[code] > room or gap - code <= most - bins:
                 bins += 1
-                room = left // (BINS - bins) if bins < GAP_BIN else left + 1
+                room = left // (most - bins + 1) if bins < most else left + 1
             else:
                 is_wide[column, bins - 1] = 1
             bin_of[code], room, left = bins - 1, room - counts[code], left - counts[code]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from purecart import criteria
 from purecart._engine.growth import networks
-from purecart._engine.growth.columns import BINS, Columns
+from purecart._engine.growth.columns import Columns
 from purecart.learn.training import Training
 from purecart.scalar import estimates
 
@@ -45,16 +45,13 @@ def strategy_of(
     # Keeping the columns' orders pays only if nodes try enough of the columns.
     keeps_orders = not is_rated and not 0 < 5 * training.draws <= len(training.pool)
     position_bits = min(networks.LARGEST.bit_length() - 1, 32 - columns.most_levels.bit_length())
-    bins = min(columns.most_levels, BINS) - 1
+    bins = columns.most_bins
     return Strategy(
         is_rated=is_rated,
         keeps_orders=keeps_orders,
         sorted_up_to=min(TINY if keeps_orders else networks.LARGEST, 1 << position_bits),
         position_bits=position_bits,
         most_runs=most_runs,
-        binned_from=int(TUNE[0] + bins * TUNE[1]),
-        binned_by_run=int(bins * TUNE[2] + 1),
+        binned_from=32 + bins,
+        binned_by_run=1 + bins // 3,
     )
-
-
-TUNE = [24, 0.6, 0.3]
