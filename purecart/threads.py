@@ -30,6 +30,16 @@ def in_threads(work: Callable[[Item], Result], items: Sequence[Item], workers: i
         yield from pool.map(work, items)
 
 
+def meanwhile(work: Callable[[], Result], workers: int) -> Callable[[], Result]:
+    """Start work on another thread, if there may be one. Calling the result waits for it, or does it."""
+    if workers == 1:
+        return work
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(work)
+    pool.shutdown(wait=False)
+    return future.result
+
+
 def with_progress(results: Iterator[Result], total: int, label: str) -> Iterator[Result]:
     """Show a bar once work has taken a second, in a terminal or a notebook."""
     if _is_watched():

@@ -2,6 +2,7 @@
 
 from concurrent.futures import Executor
 from contextlib import closing
+from functools import partial
 from typing import cast
 
 from attrs import evolve
@@ -15,7 +16,7 @@ from purecart.forests.plans import plan_of
 from purecart.forests.sampling import fingerprint
 from purecart.forests.spreading import Cluster, on_executor, on_threads
 from purecart.learn.recipes import Recipe
-from purecart.threads import with_progress, worker_count
+from purecart.threads import meanwhile, with_progress, worker_count
 from purecart.tree.forest import Forest, Origin, Sampling, Vote, check_vote
 
 MAX_TREES = 10_000_000
@@ -74,12 +75,7 @@ def grow_forest(
     recipe = evolve(recipe, features="auto" if recipe.features is None else recipe.features, seed=seed)
     plan = plan_of(data, recipe, rows, features_per_tree, seed, len(indexes), backend)
     check_vote(vote, plan.training.schema)
-    origin = Origin(
-        fingerprint=fingerprint(plan.training.data, plan.urn.order),
-        sampling=rows,
-        seeds=[seed] * len(indexes),
-        indexes=indexes,
-    )
+    digest = meanwhile(partial(fingerprint, plan.training.data, plan.urn.order), workers)
     growing = (
         on_threads(plan, indexes, workers)
         if executor is None
@@ -87,6 +83,7 @@ def grow_forest(
     )
     with closing(growing):  # on Ctrl-C, cancels the trees that have not started
         grown = tuple(with_progress(growing, len(indexes), "trees"))
+    origin = Origin(fingerprint=digest(), sampling=rows, seeds=[seed] * len(indexes), indexes=indexes)
     return cast(Forest[Label], Forest(grown, vote=vote, origin=origin))
 
 

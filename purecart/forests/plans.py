@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from threading import Event
+from contextlib import nullcontext
+from threading import Event, Lock
 
 import numpy as np
 from attrs import evolve, frozen
@@ -20,6 +21,9 @@ from purecart.tree.forest import Sampling
 from purecart.tree.model import Tree
 
 CELLS = 400_000  # rows times candidates, over the roots of a batch
+FEW_ROWS = 10_000
+
+_drawing = Lock()
 
 
 @frozen(eq=False, kw_only=True)
@@ -53,6 +57,11 @@ class Plan:
             weights, whole.pool if self.columns == among else draw_columns(key, self.columns, among), key
         )
 
+    def _draws(self, indexes: Sequence[int]) -> list[Draw]:
+        # Each numpy call hands the GIL to a waiting thread, which takes longer than a small draw does.
+        with _drawing if len(self.urn.order) < FEW_ROWS else nullcontext():
+            return list(map(self.draw, indexes))
+
     @property
     def batch_size(self) -> int:
         """How many trees to grow at once: enough to repay the call, and few enough for it to be short."""
@@ -62,7 +71,7 @@ class Plan:
     def grow(self, indexes: Sequence[int], stop: Event | None = None) -> list[Tree[object]]:
         """The trees with some indexes."""
         backend = "compiled" if self.is_compiled else self.backend
-        batches = (list(map(self.draw, batch)) for batch in partition_all(self.batch_size, indexes))
+        batches = (self._draws(batch) for batch in partition_all(self.batch_size, indexes))
         return [
             tree
             for batch in batches

@@ -27,9 +27,10 @@ class Cluster(Protocol):
 
 
 def _batches(indexes: Sequence[int], count: int) -> list[Sequence[int]]:
-    """Up to so many runs, of nearly one length."""
+    """Up to so many runs, of nearly one length. The longer ones come first, so that workers end together."""
     count = min(count, len(indexes))
-    return [indexes[a:b] for a, b in pairwise(len(indexes) * i // count for i in range(count + 1))]
+    size, longer = divmod(len(indexes), count)
+    return [indexes[a:b] for a, b in pairwise(i * size + min(i, longer) for i in range(count + 1))]
 
 
 def on_threads(plan: Plan, indexes: Sequence[int], workers: int) -> Generator[Tree[object]]:

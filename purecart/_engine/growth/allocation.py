@@ -8,7 +8,7 @@ import numpy as np
 from purecart import criteria
 from purecart._engine.growth import networks
 from purecart._engine.growth.bins import AHEAD, PLANE
-from purecart._engine.growth.columns import BINS, columns_of
+from purecart._engine.growth.columns import BINS, Columns
 from purecart._engine.growth.lanes import LANES
 from purecart._engine.growth.strategy import strategy_of
 from purecart._engine.growth.workspace import (
@@ -32,13 +32,14 @@ from purecart.scalar.conventions import ENUMERATED
 
 MAX_CELLS = 2**16
 FIRST_ROOM = 2**18  # items in each of the trees' lists, which double when they are full
+INITIALISED = "constant_over", "hand", "ceilings", "sides", "runs", "labels"
 OWN = Work._fields[Work._fields.index("at") + 1 :]
 
 
-def allocate(training: Training, draws: Sequence[Draw]) -> Work:
+def allocate(training: Training, draws: Sequence[Draw], columns: Columns) -> Work:
     """A workspace for some trees."""
     data, recipe = training.data, training.recipe
-    columns, classes, features = columns_of(data), len(data.classes), len(data.features)
+    classes, features = len(data.classes), len(data.features)
     weights = np.array([draw.weights for draw in draws], float) if draws[1:] else draws[0].weights[None]
     total = float(weights.sum(axis=1).max())
     is_whole = has_whole_weights(weights) and bool((training.factors == 1).all())
@@ -119,9 +120,9 @@ def allocate(training: Training, draws: Sequence[Draw]) -> Work:
         term_list=np.empty(2 * most_terms + 64, TERM),
         entries=np.empty(2 * size, ENTRY),
         masses=np.empty(2 * size),
-        tallies=np.zeros(cells, np.intp),
-        sums=np.zeros(cells),
-        cell_masses=np.zeros(cells),
+        tallies=np.empty(cells, np.intp),
+        sums=np.empty(cells),
+        cell_masses=np.empty(cells),
         cell_rows=np.empty(size, np.uint32),
         cell_codes=np.empty(size, np.uint32),
         hand=np.zeros(HAND + LANES, np.intp),
@@ -156,7 +157,7 @@ def allocate(training: Training, draws: Sequence[Draw]) -> Work:
         sort_keys=np.empty(2 * size, np.intp),
         moves=np.empty(size + 1, np.uint32),
         cells=np.empty(size + 1, np.uint32),
-        imitation=np.zeros((4, (size + 1) * has_surrogates)),
+        imitation=np.empty((4, (size + 1) * has_surrogates)),
         extra=np.empty(size * (10 if training.loss == estimates.ABSOLUTE else training.signs.any())),
         group_starts=np.empty(groups, np.uint32),
         group_order=np.empty(groups, np.uint32),
@@ -183,11 +184,11 @@ def _x_log_x(total: float, rows: int) -> Floats:
 
 def for_another_thread(work: Work) -> Work:
     """A workspace for the same tree, with scratch and lists of its own."""
-    own = {name: np.zeros(getattr(work, name).shape, getattr(work, name).dtype) for name in OWN}
-    own["sides"][:], own["ceilings"][:] = GAP, work.ceilings
+    own = {name: np.empty_like(getattr(work, name)) for name in OWN}
+    own |= {name: getattr(work, name).copy() for name in INITIALISED}
     at = np.zeros(1, PLACE)[0]
     at["trees"], at["root_mass"] = work.at["trees"], work.at["root_mass"]
-    return work._replace(at=at, **own)  # type: ignore[arg-type]
+    return work._replace(at=at, **own)
 
 
 def enlarged(work: Work) -> Work:

@@ -7,104 +7,120 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from purecart._engine.growth.workspace import ASKED, HEAVIER, Work
-from purecart.arrays import Array, sealed
+from purecart.arrays import Array, Ints, sealed
 from purecart.scalar.conventions import outweighs
 from purecart.tree.packed import NOTHING, OBLIQUE, Packed
 
+Lengths = tuple[int, ...]
 
-class Lists(NamedTuple):
+
+class Piece(NamedTuple):
+    """A stretch of each of a workspace's lists, and the lengths that they had before it."""
+
     nodes: Array[Any]
     counts: Array[Any]
     questions: Array[Any]
     terms: Array[Any]
+    since: Lengths
 
 
-def collect(works: Sequence[Work], is_in_preorder: bool) -> Packed:
+def lengths_of(work: Work) -> Lengths:
+    return tuple(work.at[name] for name in Piece._fields[:4])
+
+
+def piece_of(work: Work, since: Lengths = (0, 0, 0, 0)) -> Piece:
+    lists = work.nodes, work.counts, work.questions, work.term_list
+    nodes, counts, questions, terms = (x[a:b] for x, a, b in zip(lists, since, lengths_of(work), strict=True))
+    return Piece(nodes, counts, questions, terms, since)
+
+
+def collect(work: Work, pieces: Sequence[Piece]) -> Packed:
     """The nodes in preorder, and in narrow types."""
-    work, lists = works[0], _joined(works)
-    nodes, counts, questions, terms = lists if is_in_preorder else _in_preorder(lists, work.classes)
-    branches, surrogates = questions["node"].astype(np.intp), {}
-    if not work.learns_missing:
-        is_asked = questions["role"] == ASKED
-        branches, stand_ins = branches[is_asked], questions[~is_asked]
-        surrogates = {name: stand_ins[name] for name in ("flipped", "agreement", "adjusted")}
-        surrogates["owner"] = branches.searchsorted(stand_ins["node"])
-        questions = questions.take(questions["role"].argsort(kind="stable"))
-    arity, heavier, total = (
-        np.zeros(len(nodes), np.int8),
-        np.zeros(len(questions), np.int8),
-        nodes["weight"].copy(),
-    )
-    arity[branches], first = 2, total.take(branches + 1)
-    heavier[: len(branches)] = outweighs(total.take(branches) - first, first)  # type: ignore[arg-type]
-    kind = np.min_scalar_type(int(total.max())) if work.is_whole else np.dtype(float)
-    weights = np.zeros((len(nodes), work.classes), kind) if work.classes else total.astype(kind)[:, None]
-    weights.ravel()[counts["place"]] = counts["weight"]
-    sizes, missing = _narrowed(questions["terms"], work.most_terms), questions["missing"].copy()
-    if len(terms):
-        ends = sizes.cumsum(dtype=np.intp)
-        terms = terms.take(
-            np.repeat(questions["first_term"] - (ends - sizes), sizes) + np.arange(ends[-1:].sum())
+    if work.max_leaves:
+        pieces = [_best_first_in_preorder(pieces[0], work.classes)]
+    elif pieces[1:]:
+        pieces = _end_to_end(pieces, work.classes)
+
+    def joined(list_name: str, name: str, kind: Any = None) -> Array[Any]:
+        return np.concatenate(
+            [getattr(piece, list_name)[name] for piece in pieces], dtype=kind, casting="unsafe"
         )
+
+    order = None if work.learns_missing else joined("questions", "role").argsort(kind="stable")
+
+    def asked(name: str, kind: Any = None) -> Array[Any]:
+        """A field of the branches' questions, and then of the surrogates."""
+        return (
+            joined("questions", name, kind) if order is None else joined("questions", name, kind).take(order)
+        )
+
+    total, askers = joined("nodes", "weight"), asked("node")
+    branches = askers if order is None else askers[asked("role") == ASKED]
+    arity, heavier = np.zeros(len(total), np.int8), np.zeros(len(askers), np.int8)
+    arity[branches], first = 2, total.take(branches + 1)
+    heavier[: len(branches)] = outweighs(total.take(branches) - first, first)
+    kind = np.min_scalar_type(int(total.max())) if work.is_whole else np.dtype(float)
+    weights = np.zeros((len(total), work.classes), kind) if work.classes else total.astype(kind)[:, None]
+    weights.ravel()[joined("counts", "place")] = joined("counts", "weight", kind)
+    feature, missing = asked("feature", np.min_scalar_type(-len(work.codes) - 1)), asked("missing")
+    sizes, keys, values = asked("terms", np.min_scalar_type(work.most_terms)), NOTHING, NOTHING
+    if sizes.any():
+        ends = sizes.cumsum(dtype=np.intp)
+        places = np.repeat(asked("first_term") - (ends - sizes), sizes) + np.arange(ends[-1])
+        keys, values = (joined("terms", name).take(places) for name in ("key", "value"))
+    stand_ins = slice(len(branches), None)
+    surrogates = {
+        name: asked(name)[stand_ins] for name in ("flipped", "agreement", "adjusted") if order is not None
+    }
     return Packed(
         arity=sealed(arity),
-        rows=_narrowed(nodes["rows"], len(work.all_targets)),
+        rows=sealed(joined("nodes", "rows", np.min_scalar_type(len(work.all_targets)))),
         weights=sealed(weights),
-        value=NOTHING if work.classes else sealed(nodes["value"].copy()),
-        spread=NOTHING if work.classes else sealed(nodes["spread"].copy()),
-        feature=_narrowed(questions["feature"], -len(work.codes) - 1),
-        threshold=sealed(questions["threshold"].copy()),
+        value=NOTHING if work.classes else sealed(joined("nodes", "value")),
+        spread=NOTHING if work.classes else sealed(joined("nodes", "spread")),
+        feature=sealed(feature),
+        threshold=sealed(asked("threshold")),
         missing=sealed(missing + (missing == HEAVIER) * (heavier - HEAVIER)),
-        unseen=sealed(heavier * ((sizes > 0) & (questions["feature"] != OBLIQUE) if len(terms) else False)),
-        terms=sizes,
-        term_key=terms["key"] if len(terms) else NOTHING,
-        term_value=terms["value"] if len(terms) else NOTHING,
+        unseen=sealed(heavier * ((sizes > 0) & (feature != OBLIQUE))),
+        terms=sealed(sizes),
+        term_key=keys,
+        term_value=values,
+        owner=NOTHING if order is None else branches.searchsorted(askers[stand_ins]),
         **surrogates,
     )
 
 
-def _narrowed(array: Array[Any], extreme: int) -> Array[Any]:
-    return sealed(array.astype(np.min_scalar_type(extreme)))
-
-
-def _joined(works: Sequence[Work]) -> Lists:
-    """The threads' lists end to end."""
-    parts, nodes, terms = [], 0, 0
-    for work in works:
-        at = work.at
-        part = Lists(
-            work.nodes[: at["nodes"]],
-            work.counts[: at["counts"]],
-            work.questions[: at["questions"]],
-            work.term_list[: at["terms"]],
-        )
-        if len(works) == 1:
-            return part
-        part.counts["place"] += nodes * work.classes
-        part.questions["node"] += nodes
-        part.questions["first_term"] += terms
-        parts.append(part)
-        nodes, terms = nodes + len(part.nodes), terms + len(part.terms)
-    # numpy copies bytes several times as fast as records.
-    return Lists(
-        *(
-            np.concatenate([x.view(np.uint8) for x in each]).view(each[0].dtype)
-            for each in zip(*parts, strict=True)
-        )
-    )
-
-
-def _in_preorder(lists: Lists, classes: int) -> Lists:
+def _preorder(nodes: Array[Any]) -> Ints:
     """A node's rows start no later than its descendants' do, and it has more of them."""
-    nodes, counts, questions, terms = lists
-    order = np.argsort(nodes["start"].astype(np.int64) << 32 | ~nodes["rows"], kind="stable")
+    return np.argsort(nodes["start"].astype(np.int64) << 32 | ~nodes["rows"])
+
+
+def _end_to_end(pieces: Sequence[Piece], classes: int) -> list[Piece]:
+    """Put in order the pieces of a tree, each in preorder, and make what they refer to follow."""
+    ordered, nodes, terms = (
+        [pieces[i] for i in _preorder(np.array([piece.nodes[0] for piece in pieces]))],
+        0,
+        0,
+    )
+    for piece in ordered:
+        first_node, _, _, first_term = piece.since
+        piece.counts["place"] += (nodes - first_node) * classes
+        piece.questions["node"] += nodes - first_node
+        piece.questions["first_term"] += terms - first_term
+        nodes, terms = nodes + len(piece.nodes), terms + len(piece.terms)
+    return ordered
+
+
+def _best_first_in_preorder(piece: Piece, classes: int) -> Piece:
+    """The questions that its leaves never came to ask are dropped."""
+    order, counts, questions = _preorder(piece.nodes), piece.counts, piece.questions
     places = np.empty_like(order)
     places[order] = np.arange(len(order))
     node, label = np.divmod(counts["place"], classes)
     counts["place"], questions["node"] = places.take(node) * classes + label, places.take(questions["node"])
     kept = np.flatnonzero(questions["role"])
     kept = kept.take(questions["node"].take(kept).argsort(kind="stable"))
-    return Lists(nodes.take(order), counts, questions.take(kept), terms)
+    return piece._replace(nodes=piece.nodes.take(order), questions=questions.take(kept))
 
 
 def separate(joined: Packed, ends: list[list[int]]) -> list[Packed]:

@@ -3,6 +3,7 @@
 import math
 import weakref
 from functools import cached_property
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,13 @@ from purecart._engine.compiler import entry
 from purecart._engine.growth.twins import Twins, twins_in
 from purecart.arrays import Array, Codes, Floats
 from purecart.data.dataset import Dataset
+from purecart.threads import in_threads
 
 NUMBER, ORDERED, CATEGORY = range(3)
 KINDS = {"ordered": ORDERED, "category": CATEGORY}
 BINS = 256
 GAP_BIN = BINS - 1
+CELLS_PER_THREAD = 500_000
 
 # `gap` is the code of a missing value, and so the number of other values.
 TRAITS = np.dtype(
@@ -32,7 +35,7 @@ class Columns:
         unordered: And that any unordered one has, or -1 if there is none.
     """
 
-    def __init__(self, data: Dataset[object]) -> None:
+    def __init__(self, data: Dataset[object], workers: int) -> None:
         columns, gaps = data.schema.columns, data.starts[1:] - data.starts[:-1] - 1
         self._data, self.most_levels = weakref.proxy(data), int(gaps.max(initial=0)) + 1
         self.categories = max((len(column.categories) for column in columns), default=0)
@@ -47,8 +50,13 @@ class Columns:
         affordable = min(max(math.isqrt(len(data)), 32), GAP_BIN)
         self.traits["bins"] = np.where(gaps <= min(2 * affordable, GAP_BIN), gaps, affordable)
         self.most_bins = int(self.traits["bins"].max(initial=0))
-        scratch = np.empty(self.most_levels, np.uint32), np.empty(self.most_levels, np.uint8)
-        _bin(data.codes, self.traits, self.binned, self.is_wide, *scratch)
+        threads = min(workers, data.codes.size // CELLS_PER_THREAD + 1)
+
+        def group(first: int) -> None:
+            counts, bin_of = np.empty(self.most_levels, np.uint32), np.empty(self.most_levels, np.uint8)
+            _bin(data.codes, first, threads, self.traits, self.binned, self.is_wide, counts, bin_of)
+
+        list(in_threads(group, range(threads), threads))
 
     @cached_property
     def numbers(self) -> Floats:
@@ -64,18 +72,22 @@ class Columns:
 
 
 _known: dict[int, Columns] = {}
+_describing = Lock()
 
 
-def columns_of(data: Dataset[object]) -> Columns:
-    if id(data) not in _known:
-        _known[id(data)] = Columns(data)
-        weakref.finalize(data, _known.pop, id(data), None)
-    return _known[id(data)]
+def columns_of(data: Dataset[object], workers: int) -> Columns:
+    with _describing:
+        if id(data) not in _known:
+            _known[id(data)] = Columns(data, workers)
+            weakref.finalize(data, _known.pop, id(data), None)
+        return _known[id(data)]
 
 
 @entry
 def _bin(
     all_codes: Codes,
+    first: int,
+    step: int,
     traits: Any,
     binned: Array[np.uint8],
     is_wide: Floats,
@@ -83,7 +95,7 @@ def _bin(
     bin_of: Array[np.uint8],
 ) -> None:
     """Each column may use `bins` bins. A bin takes codes until the next would overfill its share."""
-    for column in range(len(traits)):
+    for column in range(first, len(traits), step):
         codes, gap, most = all_codes[column], np.int64(traits[column].gap), np.int64(traits[column].bins)
         is_uneven = most < gap < len(codes)
         for code in range(gap + 1):

@@ -2,20 +2,18 @@
 
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, ThreadPoolExecutor, wait
-from threading import Event, get_ident
-
-import numpy as np
+from threading import Event
 
 from purecart import criteria
 from purecart._engine.growth.allocation import allocate, enlarged, for_another_thread
-from purecart._engine.growth.collecting import collect, separate
+from purecart._engine.growth.collecting import Piece, collect, lengths_of, piece_of, separate
+from purecart._engine.growth.columns import columns_of
 from purecart._engine.growth.criterion import impurity_of, scan
 from purecart._engine.growth.grower import DONE, FULL, run
 from purecart._engine.growth.linking import PARTS, Case, addresses, reference_to
 from purecart._engine.growth.restrictions import has_restrictions
 from purecart._engine.growth.specialising import Uncompilable, specialise
 from purecart._engine.growth.workspace import Job, Work
-from purecart.arrays import Array
 from purecart.learn.training import Draw, Training
 from purecart.tree.packed import Packed
 
@@ -37,21 +35,24 @@ def grow(training: Training, draws: Sequence[Draw], workers: int, stop: Event) -
     if draws[1:] and (recipe.max_leaves or recipe.missing != "learn"):
         grown = [grow(training, [draw], workers, stop) for draw in draws]
         return [trees[0] for trees in grown if trees] if all(grown) else None
-    work = _linked(training, draws)
+    work = _linked(training, draws, workers)
     threads = min(workers, len(work.all_rows) * len(work.pool) // CELLS_PER_THREAD)
-    is_shared = threads > 1 and not (draws[1:] or work.max_leaves)
-    works = _in_threads(work, threads) if is_shared else [_finish(work, stop)]
+    if threads > 1 and not (draws[1:] or work.max_leaves):
+        pieces = _in_threads(work, threads)
+    else:
+        work = _finish(work, stop)
+        pieces = None if work.at["failed"] else [piece_of(work)]
     if stop.is_set():
         raise CancelledError
-    if any(each.at["failed"] for each in works):
+    if pieces is None:
         return None
-    packed = collect(works, not (is_shared or work.max_leaves))
+    packed = collect(work, pieces)
     return separate(packed, work.ends.tolist()) if draws[1:] else [packed]
 
 
-def _linked(training: Training, draws: Sequence[Draw]) -> Work:
+def _linked(training: Training, draws: Sequence[Draw], workers: int) -> Work:
     """A workspace, with the addresses of the parts that its trees need."""
-    work = allocate(training, draws)
+    work = allocate(training, draws, columns_of(training.data, workers))
     has_shortcut = work.is_whole and training.criterion in (criteria.gini, criteria.squared_error)
     compiled = specialise(
         training.criterion, work.classes, has_shortcut or len(work.x_log_x) > 0, reference_to(work)
@@ -94,27 +95,33 @@ def _finish(work: Work, stop: Event, is_one_node: bool = False) -> Work:
     return work
 
 
-def _in_threads(first: Work, workers: int) -> list[Work]:
+def _in_threads(first: Work, workers: int) -> list[Piece] | None:
     """Large nodes are taken one at a time, so that their children can go to any thread."""
-    works: dict[int, Work] = {}
-    large, stop = len(first.all_rows) // (PIECES_PER_THREAD * workers), Event()
+    large, stop, pieces = len(first.all_rows) // (PIECES_PER_THREAD * workers), Event(), list[Piece]()
+    idle = [first]
 
-    def waiting(work: Work) -> Array[np.void]:
-        return work.jobs[: 0 if work.at["failed"] else work.at["jobs"]].copy()
+    def take(job: Job | None) -> list[Job]:
+        work = idle.pop()
+        if job is not None:
+            work.jobs[0], work.at["jobs"] = job, 1
+        since, is_large = (
+            lengths_of(work),
+            job is None or (job["size"] > large and job["depth"] < MAX_SHARED_DEPTH),
+        )
+        work = _finish(work, stop, is_large)
+        children = [] if work.at["failed"] else [*work.jobs[: work.at["jobs"]].copy()]
+        pieces.append(piece_of(work, since))
+        idle.append(work)
+        return children
 
-    def take(job: Job) -> Array[np.void]:
-        work = works.get(get_ident()) or for_another_thread(first)
-        work.jobs[0], work.at["jobs"] = job, 1
-        works[get_ident()] = _finish(work, stop, job["size"] > large and job["depth"] < MAX_SHARED_DEPTH)
-        return waiting(works[get_ident()])
-
-    first = _finish(first, stop, is_one_node=True)
+    children = take(None)
+    idle += [for_another_thread(idle[0]) for _ in range(workers - 1)]
     with ThreadPoolExecutor(workers) as pool:
-        running = {pool.submit(take, child) for child in waiting(first)}
+        running = {pool.submit(take, child) for child in children}
         try:
             while running:
                 finished, running = wait(running, return_when=FIRST_COMPLETED)
                 running |= {pool.submit(take, child) for future in finished for child in future.result()}
         finally:
             stop.set()
-    return [first, *works.values()]
+    return None if any(work.at["failed"] for work in idle) else pieces

@@ -70,6 +70,8 @@ def _histogram(work: Work, job: Job, cells: Codes, levels: int) -> int:
     entries, masses, width = work.entries, work.masses, work.at.width
     tallies, sums, cell_masses = work.tallies, work.sums, work.cell_masses
     needs_sums, needs_masses = not work.classes, not work.is_whole
+    for cell in range(levels * width):
+        tallies[cell], sums[cell], cell_masses[cell] = 0, 0.0, 0.0
     for i in range(job.size):
         cell = cells[i] * width + entries[i].label
         tallies[cell] += ROW + entries[i].count
@@ -86,5 +88,5 @@ def _histogram(work: Work, job: Job, cells: Codes, levels: int) -> int:
         code = wide(np.uint32(cell) // np.uint32(width))
         step = add_cell(work, job, code, cell - code * width, tallies[cell], cell_masses[cell], sums[cell])
         line[i] = step + (code != previous)
-        previous, tallies[cell], sums[cell], cell_masses[cell] = code, 0, 0.0, 0.0
+        previous = code
     return used

@@ -34,8 +34,8 @@ TERM = _record(i8="key", f8="value")
 # A threshold lies between the values whose codes are `code` and `next_code`.
 QUESTION = _record(
     f8="threshold agreement adjusted",
-    i8="first_term",
-    u4="node terms code next_code",
+    i8="node first_term",
+    u4="terms code next_code",
     i4="feature",
     i1="role missing flipped",
 )
