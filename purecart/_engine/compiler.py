@@ -1,7 +1,7 @@
 """How kernels are compiled and cached.
 
-Kernels never allocate: their callers pass in all scratch. That lets numba drop its reference counting,
-which would otherwise cost more than a small node does.
+Kernels never allocate: their scratch is passed in, or is on their own stack. That lets numba drop its
+reference counting, which would otherwise cost more than a small node does.
 """
 
 import hashlib
@@ -34,6 +34,7 @@ def _digest(folder: Path) -> str:
     """numba only notices edits to a kernel's own file, so its cache is named after all it may use."""
     sources = [
         *sorted(folder.glob("*.py")),
+        *sorted(Path(__file__).with_name("extensions").glob("*.py")),
         Path(__file__),
         *(Path(str(module.__file__)) for module in SHARED),
     ]

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from purecart import criteria
+from purecart._engine.extensions.lanes import LANES
 from purecart._engine.growth import networks
 from purecart._engine.growth.bins import AHEAD, PLANE
 from purecart._engine.growth.columns import BINS, Columns
-from purecart._engine.growth.lanes import LANES
+from purecart._engine.growth.linking import PARTS
+from purecart._engine.growth.seedlings import seedlings_of
 from purecart._engine.growth.strategy import strategy_of
 from purecart._engine.growth.workspace import (
     COUNT,
@@ -24,15 +26,15 @@ from purecart._engine.growth.workspace import (
     TERM,
     Work,
 )
-from purecart.arrays import Array, Floats
-from purecart.learn.training import Draw, Training, has_whole_weights
+from purecart.arrays import Array
+from purecart.learn.training import Draw, Training
 from purecart.scalar import estimates
 from purecart.scalar.agreement import MOST
 from purecart.scalar.conventions import ENUMERATED
 
 MAX_CELLS = 2**16
 FIRST_ROOM = 2**18  # items in each of the trees' lists, which double when they are full
-INITIALISED = "constant_over", "hand", "ceilings", "sides", "runs", "labels"
+INITIALISED = "constant_over", "hand", "ceilings", "sides", "runs", "labels"  # the scratch that is read first
 OWN = Work._fields[Work._fields.index("at") + 1 :]
 
 
@@ -40,28 +42,16 @@ def allocate(training: Training, draws: Sequence[Draw], columns: Columns) -> Wor
     """A workspace for some trees."""
     data, recipe = training.data, training.recipe
     classes, features = len(data.classes), len(data.features)
-    weights = np.array([draw.weights for draw in draws], float) if draws[1:] else draws[0].weights[None]
-    total = float(weights.sum(axis=1).max())
-    is_whole = has_whole_weights(weights) and bool((training.factors == 1).all())
-    rows = training.rows
-    copies: Floats = np.empty((0, 0))
-    if is_whole and recipe.min_leaf == 1 and recipe.missing == "learn" and (twins := columns.twins):
-        rows, weights, copies = twins.rows, twins.totals(rows, weights), twins.totals(rows, weights > 0)
-    size = len(rows)
-    factors = training.factors[training.factors > 0] if classes else np.ones(1)
-    lightest = 1.0 if is_whole else float(weights.min(where=weights > 0, initial=np.inf) * factors.min())
-    x_log_x = _x_log_x(
-        total if is_whole and training.criterion is criteria.entropy else 0, len(training.rows)
-    )
-    strategy = strategy_of(training, columns, len(x_log_x) > 0, lightest, total * factors.max())
+    seedlings = seedlings_of(training, draws, columns)
+    strategy, size = strategy_of(training, columns, seedlings), len(seedlings.rows)
     derived = size if recipe.terms > 1 or recipe.thresholds == "random" else 0
     has_surrogates, is_one_vs_rest = recipe.missing == "surrogates", recipe.categories == "one_vs_rest"
     most_terms = (columns.categories + 1) * (MOST + 1 if has_surrogates else 1) + features
     groups = min(columns.unordered, size) + 2 if columns.unordered >= 0 else 0
     width, cells, subsets = classes or 3, min(MAX_CELLS, 4 * size + 64), 2 ** min(groups, ENUMERATED + 1)
     room = min(min(size, 2 ** min(training.limits.max_depth, 32)) * len(draws), FIRST_ROOM) + 8
-    sorted_rows, runs = min(size + size // 8, networks.LARGEST), strategy.most_runs
     pairs, spans = networks.networks()
+    sorted_rows, runs = int(spans[min(size, networks.LARGEST), 2]), strategy.most_runs
     return Work(
         codes=data.codes,
         levels=data.all_levels,
@@ -88,25 +78,25 @@ def allocate(training: Training, draws: Sequence[Draw], columns: Columns) -> Wor
         is_monotonic=bool(training.signs.any()),
         learns_missing=recipe.missing == "learn",
         is_built_in=training.criterion in (*criteria.FOR_CLASSES, *criteria.FOR_VALUES),
-        all_rows=np.require(rows, np.intp, ["C", "W"]),
+        all_rows=np.require(seedlings.rows, np.intp, ["C", "W"]),
         tree_keys=np.array([draw.key for draw in draws], np.intp),
         tree_pools=np.array([draw.pool for draw in draws], np.intp),
-        tree_weights=np.require(weights, float, ["C", "W"]),
-        tree_copies=copies,
+        tree_weights=np.require(seedlings.weights, float, ["C", "W"]),
+        tree_copies=seedlings.copies,
         ends=np.empty((len(draws), 2), np.intp),
-        is_whole=is_whole,
-        lightest=lightest,
+        is_whole=seedlings.is_whole,
+        lightest=seedlings.lightest,
         strategy=strategy,
-        x_log_x=x_log_x,
+        x_log_x=seedlings.x_log_x,
         pairs=pairs,
         networks=spans,
         positions=np.arange(derived + AHEAD, dtype=np.uint32),
         lane_numbers=np.arange(LANES),
-        addresses=np.zeros(64, np.intp),
+        addresses=np.zeros(len(PARTS), np.intp),
         rows=np.empty(2 * size + 1 + AHEAD, np.uint32),
         weights=np.empty(2 * size + 1),
         targets=np.empty(2 * size + 1),
-        copies=np.empty(len(data) if copies.size else 0, np.uint32),
+        copies=np.empty(len(data) if seedlings.copies.size else 0, np.uint32),
         orders=np.empty((features, size) if strategy.keeps_orders else (0, 0), np.uint32),
         pool=np.empty(len(draws[0].pool), np.intp),
         at=np.zeros(1, PLACE)[0],
@@ -135,7 +125,7 @@ def allocate(training: Training, draws: Sequence[Draw], columns: Columns) -> Wor
         running=np.empty(width * LANES),
         bin_tallies=_aligned(runs * PLANE, np.intp),
         bin_sums=_aligned(2 * PLANE, float),
-        bin_masses=np.empty(0 if is_whole else runs * PLANE),
+        bin_masses=np.empty(0 if seedlings.is_whole else runs * PLANE),
         bounds=np.empty(PLANE),
         opened=np.empty(BINS, np.uint32),
         sides=np.full(max(columns.categories + 1, BINS), GAP, np.uint8),
@@ -175,11 +165,6 @@ def _aligned(length: int, kind: Any) -> Array[Any]:
     """Lanes that straddle two lines of the cache are slow."""
     spare = np.empty(length + 16, kind)
     return spare[-spare.ctypes.data % 64 // spare.itemsize :][:length]
-
-
-def _x_log_x(total: float, rows: int) -> Floats:
-    """The table for entropy's shortcut, or nothing if it would be too long."""
-    return criteria.x_log_x(np.arange(total + 1)) if 0 < total <= 64 * rows else np.empty(0)  # type: ignore
 
 
 def for_another_thread(work: Work) -> Work:

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from purecart._engine.compiler import inline, wide
+from purecart._engine.extensions.views import stretch
 from purecart._engine.growth.columns import ORDERED
 from purecart._engine.growth.linking import Case, part_for
 from purecart._engine.growth.sums import add_terms, code_below
-from purecart._engine.growth.views import stretch
 from purecart._engine.growth.workspace import GAP, SURROGATE, Job, Work
 from purecart.arrays import Codes
 from purecart.scalar.conventions import midpoint
@@ -59,11 +59,8 @@ def answer(work: Work, place: int, rows: Codes, for_gaps: int, out: Codes) -> in
     question, total = work.questions[place], 0
     if question.terms:
         return _answer_by_terms(work, place, rows, for_gaps, out)
-    codes, gap, highest = (
-        work.codes[question.feature],
-        work.columns[question.feature].gap,
-        wide(question.code),
-    )
+    codes, gap = work.codes[question.feature], work.columns[question.feature].gap
+    highest = wide(question.code)
     for i in range(len(rows)):
         out[i] = side = (codes[rows[i]] > highest) + (codes[rows[i]] == gap) * (for_gaps - 1)
         total += side

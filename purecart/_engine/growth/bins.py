@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from purecart._engine.compiler import inline, wide
+from purecart._engine.extensions.lanes import LANES, load
+from purecart._engine.extensions.views import onward, own, prefetch, stretch
 from purecart._engine.growth.columns import BINS, GAP_BIN
 from purecart._engine.growth.entries import ROW, add_cell, enter_row
-from purecart._engine.growth.lanes import LANES, load
 from purecart._engine.growth.linking import Case, part, part_for
 from purecart._engine.growth.scans import cleared
 from purecart._engine.growth.sorting import sort_codes
-from purecart._engine.growth.views import onward, own, prefetch, stretch
 from purecart._engine.growth.workspace import GAP, Job, Work
 from purecart.arrays import Array
 from purecart.scalar.conventions import TIE
@@ -75,24 +75,13 @@ def _clear(planes: Array[Any], run: int, bins: int) -> None:
 def _count(work: Work, job: Job, index: int, tallies: Any, sums: Any, masses: Any) -> None:
     """Add a run's rows to whichever planes are given."""
     at, run, binned, columns = work.at, work.runs[index], onward(work.binned, 0), load(work.hand, 0)
-    first, plane, width, is_full = (
-        job.first + run.start,
-        index * PLANE,
-        work.binned.shape[1],
-        at.held > LANES // 2,
-    )
-    rows, weights, targets = (
-        onward(work.rows, first),
-        onward(work.weights, first),
-        onward(work.targets, first),
-    )
-    if work.is_random:
-        rows, binned, width, columns = (
-            onward(work.positions, run.start),
-            work.own_bins,
-            LANES,
-            load(work.lane_numbers, 0),
-        )
+    first, plane, width = job.first + run.start, index * PLANE, work.binned.shape[1]
+    is_full = at.held > LANES // 2
+    rows, weights = onward(work.rows, first), onward(work.weights, first)
+    targets = onward(work.targets, first)
+    if work.is_random:  # the bins are the sides of this node's thresholds
+        rows, binned = onward(work.positions, run.start), work.own_bins
+        width, columns = LANES, load(work.lane_numbers, 0)
     shrink, centre, scale, factor, whole = at.shrink, at.centre, at.stretch, run.factor, 1.0 * work.is_whole
     for i in range(run.end - run.start):
         prefetch(binned, rows[i + AHEAD] * width + columns[0])
@@ -117,7 +106,8 @@ def line_of_bins(work: Work, job: Job, lane: int) -> int:
     """
     at, feature, opened, count = work.at, work.hand[lane], work.opened, 0
     column, bounds = work.columns[feature], onward(work.bounds, lane)
-    bar = at.floor - TIE * at.loss - at.margin if work.ceilings[lane] < np.inf else np.nan
+    ceiling = work.ceilings[lane]  # infinite if the column was not rated, and then no bin is below the bar
+    bar = min(at.floor - TIE * at.loss - at.margin, ceiling) if ceiling < np.inf else np.nan
     bins, has_wide = (2, False) if work.is_random else (wide(column.bins), column.has_wide > 0)
     for index in range(bins):
         opened[count] = index

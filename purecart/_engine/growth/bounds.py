@@ -5,9 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from purecart._engine.compiler import inline
-from purecart._engine.growth.bins import PLANE
-from purecart._engine.growth.columns import BINS
-from purecart._engine.growth.lanes import (
+from purecart._engine.extensions.lanes import (
     LANES,
     Lanes,
     as_floats,
@@ -20,8 +18,10 @@ from purecart._engine.growth.lanes import (
     take,
     where,
 )
+from purecart._engine.extensions.views import onward
+from purecart._engine.growth.bins import PLANE
+from purecart._engine.growth.columns import BINS
 from purecart._engine.growth.linking import Case, part_for
-from purecart._engine.growth.views import onward
 from purecart._engine.growth.workspace import Job, Work
 from purecart.criteria import LOG_2
 
@@ -74,7 +74,8 @@ def _rate(work: Work, job: Job, pass_bin: Callable[[Work, int, Lanes, Lanes], tu
             edge = where(minimum(rows, size - rows) >= least, gain, -np.inf)
             bound = maximum(bound, edge)
             if at.has_wide:
-                may_hold = minimum(rows, later) * take(onward(work.is_wide, step % BINS), columns) > least
+                is_wide = take(onward(work.is_wide, step % BINS), columns) > 0
+                may_hold = is_wide & (minimum(rows, later) > least)
                 bound = maximum(bound, where(may_hold, inside, -np.inf))
             bound = where(mass > 0, bound, -np.inf)
             store(bounds, cell, maximum(bound, load(bounds, cell)) if gaps_first and step >= 0 else bound)
@@ -127,18 +128,18 @@ def _by_gini(work: Work, cell: int, left: Lanes, mass: Lanes) -> tuple[Lanes, La
         store(work.running, run * LANES, following)
         squares += following * following
         if at.has_wide:
-            top, bottom = (
-                high * high / _balance(work, left + own),
-                low * low / _balance(work, left + mass - own),
-            )
+            top = high * high / _balance(work, left + own)
+            bottom = low * low / _balance(work, left + mass - own)
             inside += maximum(top, bottom)
     return squares / _balance(work, left + mass) * scale, inside * scale
 
 
 @inline
 def _by_entropy(work: Work, cell: int, left: Lanes, mass: Lanes) -> tuple[Lanes, Lanes]:
-    """Rows add least to a side's loss when no other class comes with them. So the loss of a cut inside a
-    bin is at least that of the rows outside it, plus what each class in it would add to its cheaper side.
+    """Rows add least to a side's loss when no other class comes with them.
+
+    So the loss of a cut inside a bin is at least that of the rows outside it, plus what each class in it
+    would add to its cheaper side.
     """
     at, right = work.at, work.at.mass - left - mass
     left_term, right_term = _x_log_x(work, left), _x_log_x(work, right)

@@ -81,17 +81,13 @@ def _order_groups(work: Work, job: Job, line: Codes, groups: int, label: int) ->
         elif work.loss == ABSOLUTE:
             targets, weights = work.gains[: len(members)], work.other_gains[: len(members)]
             for i in range(len(members)):
-                targets[i], weights[i] = (
-                    work.residuals[position(members[i])],
-                    work.masses[position(members[i])],
-                )
+                targets[i] = work.residuals[position(members[i])]
+                weights[i] = work.masses[position(members[i])]
             keys[group] = coarse(median_and_deviation(targets, weights)[0] / at.reach)
         else:
             for i in range(len(members)):
-                amount, mass = (
-                    amount + entries[position(members[i])].amount,
-                    mass + work.masses[position(members[i])],
-                )
+                amount = amount + entries[position(members[i])].amount
+                mass = mass + work.masses[position(members[i])]
             keys[group] = coarse(amount / mass / at.reach)
         work.group_order[group] = group
     sort_by_value(work, keys, work.group_order[:groups])

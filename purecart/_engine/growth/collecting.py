@@ -97,11 +97,8 @@ def _preorder(nodes: Array[Any]) -> Ints:
 
 def _end_to_end(pieces: Sequence[Piece], classes: int) -> list[Piece]:
     """Put in order the pieces of a tree, each in preorder, and make what they refer to follow."""
-    ordered, nodes, terms = (
-        [pieces[i] for i in _preorder(np.array([piece.nodes[0] for piece in pieces]))],
-        0,
-        0,
-    )
+    ordered = [pieces[i] for i in _preorder(np.array([piece.nodes[0] for piece in pieces]))]
+    nodes, terms = 0, 0
     for piece in ordered:
         first_node, _, _, first_term = piece.since
         piece.counts["place"] += (nodes - first_node) * classes

@@ -45,7 +45,8 @@ class Columns:
         self.traits = np.zeros(len(columns), TRAITS)
         self.traits["gap"], self.traits["grain"] = gaps, [column.grain for column in columns]
         self.traits["kind"] = [KINDS.get(column.kind, NUMBER) for column in columns]
-        self.binned, self.is_wide = np.empty(data.codes.shape[::-1], np.uint8), np.zeros((len(columns), BINS))
+        self.binned = np.empty(data.codes.shape[::-1], np.uint8)
+        self.is_wide = np.zeros((len(columns), BINS), np.uint8)
         # More bins give tighter bounds, and take longer to go through.
         affordable = min(max(math.isqrt(len(data)), 32), GAP_BIN)
         self.traits["bins"] = np.where(gaps <= min(2 * affordable, GAP_BIN), gaps, affordable)
@@ -90,7 +91,7 @@ def _bin(
     step: int,
     traits: Any,
     binned: Array[np.uint8],
-    is_wide: Floats,
+    is_wide: Array[np.uint8],
     counts: Codes,
     bin_of: Array[np.uint8],
 ) -> None:

@@ -7,15 +7,15 @@ whose ceiling is below another's floor cannot win.
 import numpy as np
 
 from purecart._engine.compiler import inline
+from purecart._engine.extensions.lanes import LANES, everywhere, store
+from purecart._engine.extensions.views import stretch
 from purecart._engine.growth.bins import count_hand, find_signs
 from purecart._engine.growth.bounds import rate_bins
 from purecart._engine.growth.columns import CATEGORY
 from purecart._engine.growth.hands import rate_hand, sort_hand, weigh_rows
-from purecart._engine.growth.lanes import LANES, everywhere, store
 from purecart._engine.growth.lines import is_constant, note_constant
 from purecart._engine.growth.linking import part
 from purecart._engine.growth.sums import cut_hand
-from purecart._engine.growth.views import stretch
 from purecart._engine.growth.workspace import ALONE, BINNED, CONSTANT, HAND, SORTED, Job, Work
 from purecart.scalar import keys
 
@@ -64,15 +64,16 @@ def deal(work: Work, job: Job, first: int) -> int:
         deck[turn] = hand[held] = feature = keys.draw(deck, job.key, turn) if work.draws else work.pool[turn]
         column, has_cuts = work.columns[feature], not is_constant(work, job, feature)
         is_ordered = column.kind != CATEGORY
-        is_bounded = is_ordered if work.is_random else (column.has_wide == 0) | (at.is_rated > 0) & is_ordered
-        joins = has_cuts & (is_sorted | is_binned & is_bounded)
+        # A wide bin needs a bound. Arithmetic stands in for branches, which nothing could predict here.
+        suits_bins = is_ordered if work.is_random else (column.has_wide == 0) | (at.is_rated > 0) & is_ordered
+        joins = has_cuts & (is_sorted | is_binned & suits_bins)
         work.lanes[turn] = joins * held + (not joins) * (CONSTANT - has_cuts)
         bins, has_gaps = max(bins, joins * column.bins), has_gaps | joins & column.has_gaps
         has_wide, held, turn = has_wide | joins & column.has_wide, held + joins, turn + 1
         if is_extra & has_cuts & (not joins):
             break
     if held:
-        store(hand, held, everywhere(hand[0]))
+        store(hand, held, everywhere(hand[0]))  # idle lanes repeat a column
         at.held, at.bins, at.has_gaps, at.has_wide = held, bins, has_gaps, has_wide
         if work.is_random:
             at.bins, at.has_wide = 2, False
@@ -83,6 +84,7 @@ def deal(work: Work, job: Job, first: int) -> int:
 
 @inline
 def _rate(work: Work, job: Job, are_rivals: bool) -> None:
+    """Put the hand in order, and give each column a ceiling: infinite if it cannot be rated."""
     at, hand, is_rated = work.at, work.hand, work.at.is_rated > 0
     if at.method == BINNED:
         count_hand(work, job)

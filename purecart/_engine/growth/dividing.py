@@ -3,13 +3,13 @@
 import numpy as np
 
 from purecart._engine.compiler import inline, wide
+from purecart._engine.extensions.views import own, prefetch, stretch
 from purecart._engine.growth.answers import answer, place_threshold
 from purecart._engine.growth.entries import position
 from purecart._engine.growth.lines import is_constant
 from purecart._engine.growth.linking import Case, part, part_for
 from purecart._engine.growth.strategy import TINY
 from purecart._engine.growth.surrogates import stand_in
-from purecart._engine.growth.views import own, prefetch, stretch
 from purecart._engine.growth.workspace import ASKED, UNSORTED, Job, Work
 from purecart.arrays import Codes
 from purecart.scalar import keys

@@ -57,8 +57,7 @@ def _linked(training: Training, draws: Sequence[Draw], workers: int) -> Work:
     compiled = specialise(
         training.criterion, work.classes, has_shortcut or len(work.x_log_x) > 0, reference_to(work)
     )
-    table = addresses(reference_to(work), _cases(work))
-    work.addresses[: len(table)] = table
+    work.addresses[:] = addresses(reference_to(work), _cases(work))
     work.addresses[[*PARTS].index(scan)] = compiled.scan.address
     work.addresses[[*PARTS].index(impurity_of)] = compiled.impurity.address
     return work
@@ -104,10 +103,8 @@ def _in_threads(first: Work, workers: int) -> list[Piece] | None:
         work = idle.pop()
         if job is not None:
             work.jobs[0], work.at["jobs"] = job, 1
-        since, is_large = (
-            lengths_of(work),
-            job is None or (job["size"] > large and job["depth"] < MAX_SHARED_DEPTH),
-        )
+        since = lengths_of(work)
+        is_large = job is None or (job["size"] > large and job["depth"] < MAX_SHARED_DEPTH)
         work = _finish(work, stop, is_large)
         children = [] if work.at["failed"] else [*work.jobs[: work.at["jobs"]].copy()]
         pieces.append(piece_of(work, since))

@@ -44,12 +44,8 @@ def add_cell(work: Work, job: Job, code: int, label: int, tally: int, mass: floa
     """Return twice its position. Whole weights need no `mass`, and classes no `amount`."""
     cell, place, count = work.at.cells, job.size + work.at.cells, tally & (ROW - 1)
     entry, mass = work.entries[place], float(count) if work.is_whole else mass
-    entry.label, entry.count, entry.amount, work.masses[place] = (
-        label,
-        count,
-        mass if work.classes else amount,
-        mass,
-    )
+    entry.label, entry.count = label, count
+    entry.amount, work.masses[place] = mass if work.classes else amount, mass
     work.cell_codes[cell], work.cell_rows[cell], work.at.cells = code, tally >> 32, cell + 1
     return wide(2 * place)
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from purecart._engine.compiler import entry, inline
+from purecart._engine.extensions.references import refer
 from purecart._engine.growth.dividing import divide
 from purecart._engine.growth.linking import Case, part, part_for
-from purecart._engine.growth.references import refer
 from purecart._engine.growth.visiting import visit
 from purecart._engine.growth.workspace import UNSORTED, Job, Work
 from purecart.scalar.agreement import MOST

@@ -6,8 +6,7 @@ A key is a row's code followed by its position, and `keys` has a row of the hand
 import numpy as np
 
 from purecart._engine.compiler import inline, wide
-from purecart._engine.growth.entries import enter_rows, residual_of
-from purecart._engine.growth.lanes import (
+from purecart._engine.extensions.lanes import (
     LANES,
     Lanes,
     everywhere,
@@ -19,9 +18,10 @@ from purecart._engine.growth.lanes import (
     take,
     where,
 )
+from purecart._engine.extensions.views import onward, own
+from purecart._engine.growth.entries import enter_rows, residual_of
 from purecart._engine.growth.linking import Case, part, part_for
 from purecart._engine.growth.offers import choose, may_lead
-from purecart._engine.growth.views import onward, own
 from purecart._engine.growth.workspace import HAND, HEAVIER, Job, Work
 from purecart.arrays import Codes, Floats
 
@@ -61,13 +61,8 @@ def weigh_rows(work: Work, job: Job) -> None:
 
     With several classes, that is the mass of the other classes, and the row has a place in `running`.
     """
-    at, weights, targets, masses, excesses = (
-        work.at,
-        own(work.weights, job),
-        own(work.targets, job),
-        work.masses,
-        work.excesses,
-    )
+    at, weights, targets = work.at, own(work.weights, job), own(work.targets, job)
+    masses, excesses = work.masses, work.excesses
     if not work.classes:
         mean = at.sum / at.mass
         for i in range(job.size):
@@ -133,19 +128,14 @@ def _by_gini(work: Work, job: Job, keys: Codes, gains: Floats) -> Lanes:
     """Mass times Gini is twice the pairs of rows that differ in class, over the mass."""
     masses, others, passed, total, loss = work.masses, work.excesses, work.running, work.at.mass, work.at.loss
     positions, least, top = _positions(work), work.limits.min_leaf, everywhere(-np.inf)
-    left, left_pairs, right_pairs = (
-        everywhere(0.0),
-        everywhere(0.0),
-        everywhere(work.at.pairs if work.is_whole else loss * total / 2),
-    )
+    left, left_pairs = everywhere(0.0), everywhere(0.0)
+    right_pairs = everywhere(work.at.pairs if work.is_whole else loss * total / 2)
     for run in range(work.at.runs):
         store(passed, run * LANES, everywhere(0.0))
     for i in range(job.size - least):
         key = load(keys, i * HAND)
-        mass, places = (
-            take(masses, key & positions),
-            take(work.places, key & positions) + load(work.positions, 0),
-        )
+        mass = take(masses, key & positions)
+        places = take(work.places, key & positions) + load(work.positions, 0)
         same = take(passed, places)
         for lane in range(LANES):
             passed[places[lane]] = (same + mass)[lane]
@@ -171,19 +161,13 @@ def _positions(work: Work) -> int:
 @inline
 def offer_lane(work: Work, lane: int) -> None:
     """With whole weights and no gaps, a rating is as exact as a scan, and its gains can be offered."""
-    bar, gains, cut = (
-        may_lead(work, work.ceilings[lane]),
-        onward(work.lane_gains, lane),
-        work.limits.min_leaf - 1,
-    )
+    bar, gains = may_lead(work, work.ceilings[lane]), onward(work.lane_gains, lane)
+    cut = work.limits.min_leaf - 1
     if bar < np.inf:
         while gains[cut * HAND] < bar:
             cut += 1
         choose(work, gains[cut * HAND], HEAVIER)
-        question, keys, bits = (
-            work.questions[work.at.questions],
-            onward(work.keys, lane),
-            work.strategy.position_bits,
-        )
+        question, keys = work.questions[work.at.questions], onward(work.keys, lane)
+        bits = work.strategy.position_bits
         question.code, question.next_code = keys[cut * HAND] >> bits, keys[(cut + 1) * HAND] >> bits
         question.threshold = np.nan

@@ -8,11 +8,11 @@ order is kept, and is divided along with the node.
 import numpy as np
 
 from purecart._engine.compiler import inline, wide
+from purecart._engine.extensions.views import own, stretch
 from purecart._engine.growth.entries import ROW, add_cell, code_at, enter_rows
 from purecart._engine.growth.linking import part
 from purecart._engine.growth.sorting import sort_codes
 from purecart._engine.growth.strategy import TINY
-from purecart._engine.growth.views import own, stretch
 from purecart._engine.growth.workspace import UNSORTED, Job, Work
 from purecart.arrays import Codes
 
@@ -26,10 +26,8 @@ def is_constant(work: Work, job: Job, column: int) -> bool:
 @inline
 def note_constant(work: Work, job: Job, column: int, holds: bool) -> None:
     known = work.constant_over[column]
-    known[0], known[1] = (
-        known[0] + holds * (job.start - known[0]),
-        known[1] + holds * (job.start + job.size - known[1]),
-    )
+    known[0] = known[0] + holds * (job.start - known[0])
+    known[1] = known[1] + holds * (job.start + job.size - known[1])
 
 
 @part

@@ -17,8 +17,8 @@ from numba import from_dtype, typeof, types
 from numba.extending import lower_builtin, type_callable
 
 from purecart._engine.compiler import Function, callback
-from purecart._engine.growth.references import Reference, load_field
-from purecart._engine.growth.views import View
+from purecart._engine.extensions.references import Reference, load_field
+from purecart._engine.extensions.views import View
 from purecart._engine.growth.workspace import JOB, Job, Ranks, Work
 from purecart.arrays import Codes, Floats, Ints
 

@@ -64,9 +64,7 @@ def keep_quantiles(work: Work, line: Codes, gains: Floats, other_gains: Floats) 
     for i in range(last):
         below += work.masses[position(line[i])]
         if line[i + 1] & 1:
-            earlier, passed = (
-                passed,
-                quantiles_passed(total if i + 1 == last else below, total, work.quantiles),
-            )
+            earlier = passed
+            passed = quantiles_passed(total if i + 1 == last else below, total, work.quantiles)
             if passed == earlier:
                 gains[i] = other_gains[i] = -np.inf

@@ -13,10 +13,10 @@ from typing import TypeAlias
 import numpy as np
 
 from purecart._engine.compiler import inline, wide
+from purecart._engine.extensions.scratch import on_stack
+from purecart._engine.extensions.views import stretch
 from purecart._engine.growth.entries import position
 from purecart._engine.growth.linking import Case, part_for
-from purecart._engine.growth.references import on_stack
-from purecart._engine.growth.views import stretch
 from purecart._engine.growth.workspace import Work
 from purecart.arrays import Array, Codes, Floats, Scalar
 from purecart.criteria import LOG_2, Criterion
@@ -61,11 +61,8 @@ def by_gini(work: Work, line: Codes, gains: Floats) -> float:
         left_pairs += count * (left - same)
         right_pairs -= count * (right - totals[entry.label] + same)
         left, right = left + count, right - count
-        pairs, balance, gains[i] = (
-            float(left_pairs) * right + float(right_pairs) * left,
-            float(left * right),
-            -np.inf,
-        )
+        pairs = float(left_pairs) * right + float(right_pairs) * left
+        balance, gains[i] = float(left * right), -np.inf
         if pairs <= most * balance:
             gains[i] = gain = _at_boundary(before - 2 * pairs / balance, line[i + 1])
             top = max(top, gain)
@@ -74,12 +71,8 @@ def by_gini(work: Work, line: Codes, gains: Floats) -> float:
 
 def by_entropy(work: Work, line: Codes, gains: Floats) -> float:
     """Mass times entropy is W·log W − Σw·log w, read from a table."""
-    entries, totals, passed, table = (
-        work.entries,
-        work.totals,
-        cleared(stretch(work.passed, 0, work.at.width)),
-        work.x_log_x,
-    )
+    entries, totals = work.entries, work.totals
+    passed, table = cleared(stretch(work.passed, 0, work.at.width)), work.x_log_x
     total, left, change, top = work.at.count, 0, 0.0, -np.inf
     # Adding `grid` rounds a term to a fixed step, so that the running sum is exact and cannot drift.
     whole = table[total]
@@ -122,7 +115,7 @@ def by_criterion(criterion: Criterion, width: int, is_regression: bool) -> Scan:
 
     def scan(work: Work, line: Codes, gains: Floats) -> float:
         entries, masses, size = work.entries, work.masses, len(line)
-        statistics = on_stack(width) if width else stretch(work.statistics, 0, work.at.width)
+        statistics = on_stack(width, np.float64) if width else stretch(work.statistics, 0, work.at.width)
         before, top, is_finite = 0.0, -np.inf, True
         for end in range(2):
             mass = 0.0

@@ -3,6 +3,7 @@
 import numpy as np
 
 from purecart._engine.compiler import inline
+from purecart._engine.extensions.views import stretch
 from purecart._engine.growth.bins import line_of_bins
 from purecart._engine.growth.categories import offer_categories
 from purecart._engine.growth.columns import CATEGORY
@@ -13,7 +14,6 @@ from purecart._engine.growth.lines import count_present, is_constant, line_along
 from purecart._engine.growth.linking import part
 from purecart._engine.growth.offers import NEAR, offer_chain
 from purecart._engine.growth.sums import line_of_values, settle_derived
-from purecart._engine.growth.views import stretch
 from purecart._engine.growth.workspace import BINNED, CONSTANT, HAND, Job, Work
 from purecart.scalar import keys
 from purecart.scalar.conventions import TIE

@@ -3,9 +3,9 @@
 import numpy as np
 
 from purecart._engine.compiler import inline, wide
-from purecart._engine.growth.lanes import LANES, load_twice, store, where
+from purecart._engine.extensions.lanes import LANES, load_twice, store, where
+from purecart._engine.extensions.views import stretch
 from purecart._engine.growth.linking import Case, part, part_for
-from purecart._engine.growth.views import stretch
 from purecart._engine.growth.workspace import Work
 from purecart.arrays import Array, Codes, Floats
 
@@ -85,13 +85,8 @@ def sort_by_value(work: Work, values: Floats, order: Codes) -> None:
 
     Sorting them by their place on a fine, even grid leaves few to move, unless the values are very uneven.
     """
-    size, codes, line, low, high = (
-        len(order),
-        stretch(work.cells, 0, len(order)),
-        work.rotated,
-        np.inf,
-        -np.inf,
-    )
+    size, codes, line = len(order), stretch(work.cells, 0, len(order)), work.rotated
+    low, high = np.inf, -np.inf
     for i in range(size):
         low, high = min(low, values[order[i]]), max(high, values[order[i]])
     top = float(1 << min(2 * max(bit_length(size), 8), 22)) - 1

@@ -5,8 +5,9 @@ from typing import NamedTuple
 from purecart import criteria
 from purecart._engine.growth import networks
 from purecart._engine.growth.columns import Columns
+from purecart._engine.growth.seedlings import Seedlings
 from purecart.learn.training import Training
-from purecart.scalar import estimates
+from purecart.scalar.estimates import POISSON, SQUARED
 
 TINY = 16  # rows, up to which a kept order is not worth dividing
 MOST_RUNS = 256
@@ -14,44 +15,47 @@ RATED_MASSES = 1e-40, 1e40  # a rating multiplies several together
 
 
 class Strategy(NamedTuple):
-    """A node is counted into bins if it has more than `binned_from + binned_by_run * runs` rows."""
+    """By default, each column is put in order on its own, afresh at each node."""
 
-    is_rated: bool
-    keeps_orders: bool
-    sorted_up_to: int  # the most rows that a network sorts
-    position_bits: int
-    most_runs: int
-    binned_from: int
-    binned_by_run: int
+    is_rated: bool = False
+    keeps_orders: bool = False
+    # A network sorts a node of up to so many rows, with so many bits of a key for a row's position.
+    sorted_up_to: int = 0
+    position_bits: int = 0
+    # But a node of few enough runs goes into bins if it has over `binned_from + binned_by_run * runs` rows.
+    most_runs: int = 0
+    binned_from: int = 0
+    binned_by_run: int = 0
 
 
-def strategy_of(
-    training: Training, columns: Columns, has_logarithms: bool, lightest: float, total: float
-) -> Strategy:
-    recipe, classes = training.recipe, len(training.schema.classes)
-    has_cells = training.loss in (estimates.SQUARED, estimates.POISSON)
-    most_runs = min(classes or 2, MOST_RUNS) * has_cells
-    if recipe.terms > 1:
-        return Strategy(False, False, 0, 0, 0, 0, 0)
-    is_rated = (
-        (has_logarithms or training.criterion in (criteria.gini, criteria.squared_error))
-        and not (recipe.quantiles or recipe.min_leaf_weight or training.signs.any())
-        and recipe.missing == "learn"
-        and classes <= MOST_RUNS
-        and RATED_MASSES[0] < lightest < total < RATED_MASSES[1]
-    )
-    if recipe.thresholds == "random":
-        return Strategy(is_rated, False, 0, 0, most_runs, 0, 0)
+def strategy_of(training: Training, columns: Columns, seedlings: Seedlings) -> Strategy:
+    if training.recipe.terms > 1:
+        return Strategy()
+    is_rated, has_cells = _can_rate(training, seedlings), training.loss in (SQUARED, POISSON)
+    most_runs = min(len(training.schema.classes) or 2, MOST_RUNS) if has_cells else 0
+    if training.recipe.thresholds == "random":
+        return Strategy(is_rated=is_rated, most_runs=most_runs)
     # Keeping the columns' orders pays only if nodes try enough of the columns.
     keeps_orders = not is_rated and not 0 < 5 * training.draws <= len(training.pool)
     position_bits = min(networks.LARGEST.bit_length() - 1, 32 - columns.most_levels.bit_length())
-    bins = columns.most_bins
     return Strategy(
         is_rated=is_rated,
         keeps_orders=keeps_orders,
         sorted_up_to=min(TINY if keeps_orders else networks.LARGEST, 1 << position_bits),
         position_bits=position_bits,
         most_runs=most_runs,
-        binned_from=32 + bins,
-        binned_by_run=1 + bins // 3,
+        binned_from=32 + columns.most_bins,
+        binned_by_run=1 + columns.most_bins // 3,
+    )
+
+
+def _can_rate(training: Training, seedlings: Seedlings) -> bool:
+    """A rating knows three criteria, and no limit on a cut but `min_leaf`."""
+    recipe = training.recipe
+    return (
+        (len(seedlings.x_log_x) > 0 or training.criterion in (criteria.gini, criteria.squared_error))
+        and not (recipe.quantiles or recipe.min_leaf_weight or training.signs.any())
+        and recipe.missing == "learn"
+        and len(training.schema.classes) <= MOST_RUNS
+        and RATED_MASSES[0] < seedlings.lightest < seedlings.heaviest < RATED_MASSES[1]
     )

@@ -3,12 +3,12 @@
 import numpy as np
 
 from purecart._engine.compiler import inline, wide
+from purecart._engine.extensions.lanes import LANES, everywhere, load, maximum, minimum, store, take, where
+from purecart._engine.extensions.views import onward, own, stretch
 from purecart._engine.growth.columns import GAP_BIN
 from purecart._engine.growth.entries import enter_rows, position
-from purecart._engine.growth.lanes import LANES, everywhere, load, maximum, minimum, store, take, where
 from purecart._engine.growth.linking import Case, part_for
 from purecart._engine.growth.sorting import sort_by_value
-from purecart._engine.growth.views import onward, own, stretch
 from purecart._engine.growth.workspace import HAND, Job, Work
 from purecart.arrays import Codes
 from purecart.scalar import keys

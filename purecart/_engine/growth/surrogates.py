@@ -6,12 +6,12 @@ They follow their branch's own question in the list.
 import numpy as np
 
 from purecart._engine.compiler import inline
+from purecart._engine.extensions.views import own
 from purecart._engine.growth.answers import add_side, answer, keep_question, open_question, place_threshold
 from purecart._engine.growth.columns import CATEGORY
 from purecart._engine.growth.entries import code_at, position, rows_at
 from purecart._engine.growth.lines import count_present, is_constant, line_along
 from purecart._engine.growth.linking import Case, part_for
-from purecart._engine.growth.views import own
 from purecart._engine.growth.workspace import GAP, SURROGATE, Job, Work
 from purecart.scalar.agreement import MOST, Groups, agreements, best_imitation, rank_of, side_of
 from purecart.scalar.conventions import outweighs
@@ -89,11 +89,8 @@ def _groups(work: Work, job: Job, column: int) -> Groups:
 def _add_surrogate(work: Work, job: Job, column: int) -> int:
     open_question(work, job, SURROGATE)
     question, majority = work.questions[work.at.questions], work.questions[job.question].missing
-    groups, steps, is_category = (
-        _groups(work, job, column),
-        work.rotated,
-        work.columns[column].kind == CATEGORY,
-    )
+    groups, steps = _groups(work, job, column), work.rotated
+    is_category = work.columns[column].kind == CATEGORY
     _, cut, question.flipped = best_imitation(groups, is_category, majority)
     question.feature, question.missing, question.threshold = column, 0, 0.0 if is_category else np.nan
     for group in range(groups.size if is_category else 0):
@@ -102,10 +99,8 @@ def _add_surrogate(work: Work, job: Job, column: int) -> int:
                 work, question, code_at(work, job, column, steps[group]), side_of(groups, group, majority)
             )
     if not is_category:
-        question.code, question.next_code = (
-            code_at(work, job, column, steps[cut]),
-            code_at(work, job, column, steps[cut + 1]),
-        )
+        question.code = code_at(work, job, column, steps[cut])
+        question.next_code = code_at(work, job, column, steps[cut + 1])
     place = keep_question(work)
     place_threshold(work, question)
     return place

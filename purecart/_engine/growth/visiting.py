@@ -7,12 +7,12 @@ of residual.
 import numpy as np
 
 from purecart._engine.compiler import inline
+from purecart._engine.extensions.views import own, stretch
 from purecart._engine.growth.answers import keep_question, open_question
 from purecart._engine.growth.criterion import impurity_of
 from purecart._engine.growth.linking import Case, part_for
 from purecart._engine.growth.scans import cleared, count_pairs
 from purecart._engine.growth.search import search
-from purecart._engine.growth.views import own, stretch
 from purecart._engine.growth.workspace import UNASKED, Job, Work
 from purecart.scalar.conventions import gains_enough, may_split, urgency
 from purecart.scalar.estimates import ABSOLUTE, POISSON, SQUARED, estimate, frame_of, moments_about

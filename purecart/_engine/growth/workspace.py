@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from purecart._engine.growth.lanes import LANES
+from purecart._engine.growth.networks import WIDTH
 from purecart._engine.growth.strategy import Strategy
 from purecart.arrays import Array, Codes, Floats, Ints
 from purecart.scalar.conventions import Limits
@@ -17,6 +17,9 @@ def _record(**kinds: str) -> np.dtype[np.void]:
 # A row, or a cell that stands for several. `count` is its weight if weights are whole, and `amount` is what
 # it adds to its class's mass, or to the sum of the residuals.
 ENTRY = _record(u4="label count", f8="amount")
+
+# A stretch of a node's rows that have one class, or one sign of residual. `factor` turns weight into mass.
+RUN = _record(i8="start end label", f8="factor mass share")
 
 # A node that is yet to be visited or divided. It has `size` of the tree's rows, from `start` on, which lie
 # in `rows` from `first` on. `node` and `question` are its places in the tree's lists.
@@ -59,7 +62,7 @@ Ranks: TypeAlias = Annotated[Codes, "read only"]
 
 GAP = 2  # the answer of a row that has no value, or a category that the question does not know
 ALONE, SORTED, BINNED = range(3)  # how a node's columns are put in order
-HAND = 2 * LANES  # the most columns that are dealt at once, and the lane of one that is tried alone
+HAND = WIDTH  # the most columns that are dealt at once, and the lane of one that is tried alone
 CONSTANT = HAND + 1  # the lane of one that has no cut
 
 
@@ -73,8 +76,8 @@ class Work(NamedTuple):
     all_targets: Floats
     columns: Array[np.void]
     binned: Array[np.uint8]
-    is_wide: Floats
-    numbers: Floats
+    is_wide: Array[np.uint8]
+    numbers: Floats  # only for sums and random thresholds
     # The recipe: see Training.
     limits: Limits
     classes: int
@@ -93,22 +96,22 @@ class Work(NamedTuple):
     is_monotonic: bool
     learns_missing: bool
     is_built_in: bool
-    # The trees to grow: see Draw. `ends` gets the lengths of the lists after each.
+    # The trees to grow: see Draw and Seedlings. `ends` gets the lengths of the lists after each.
     all_rows: Ints
     tree_keys: Ints
     tree_pools: Ints
     tree_weights: Floats
-    tree_copies: Floats  # how many twins each row stands for, if any do
+    tree_copies: Floats
     ends: Ints
     is_whole: bool
-    lightest: float  # the least mass of a row
+    lightest: float
     # How to grow them.
     strategy: Strategy
     x_log_x: Floats
     pairs: Array[np.uint16]  # see networks.py
     networks: Ints
     positions: Codes  # 0, 1, 2, ...
-    lane_numbers: Ints
+    lane_numbers: Ints  # likewise
     addresses: Ints  # see linking.py
     # A node's rows, weights and targets are a stretch in one half of these, and its children's in the other.
     rows: Codes
@@ -183,7 +186,3 @@ class Work(NamedTuple):
     coefficients: Floats
     ranking: Floats
     digits: Codes
-
-
-# A stretch of a node's rows that have one class, or one sign of residual. `factor` turns weight into mass.
-RUN = _record(i8="start end label", f8="factor mass share")

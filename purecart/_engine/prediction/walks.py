@@ -9,6 +9,7 @@ import numpy as np
 from numpy import uint64 as index  # an unsigned index needs no test for counting from the end
 
 from purecart._engine.compiler import entry, inline, kernel
+from purecart._engine.extensions.scratch import on_stack
 from purecart._engine.prediction.layout import (
     BRANCH,
     FEATURE_SHIFT,
@@ -19,7 +20,6 @@ from purecart._engine.prediction.layout import (
     Records,
     Slots,
 )
-from purecart._engine.prediction.scratch import on_stack
 from purecart.arrays import Array, Codes, Floats, Ints
 from purecart.learn.split import MISSING, UNSEEN
 from purecart.tree.packed import OBLIQUE

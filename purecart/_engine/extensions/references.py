@@ -1,4 +1,4 @@
-"""Two uses of the stack that numba lacks: a named tuple passed by reference, and a small array.
+"""A named tuple passed by reference, whose arrays are seen as views.
 
 By value, the workspace would be copied word by word at every call.
 """
@@ -11,8 +11,7 @@ from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr, intrinsic, lower_getattr_generic, models, register_model
 
-from purecart._engine.growth.views import View, view_of
-from purecart.arrays import Floats
+from purecart._engine.extensions.views import view_of
 
 Fields = TypeVar("Fields")
 
@@ -66,18 +65,6 @@ def _refer(_: Any, target: Any) -> Any:
     return Reference(target)(target), generate
 
 
-def _on_stack(_: Any, length: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        array, size = context.make_array(signature.return_type)(context, builder), length.literal_value
-        data = cgutils.alloca_once(builder, context.get_data_type(types.float64), max(size, 1))
-        context.populate_array(
-            array, data=data, shape=[arguments[0]], strides=[cgutils.intp_t(8)], itemsize=8, meminfo=None
-        )
-        return array._getvalue()
-
-    return View(types.float64)(length), generate
-
-
 infer_getattr(_Fields)
 register_model(Reference)(_model)
 lower_getattr_generic(Reference)(load_field)
@@ -87,8 +74,5 @@ if TYPE_CHECKING:
     def refer(target: Fields) -> Fields:
         """A reference to a named tuple, valid until the calling kernel returns."""
 
-    def on_stack(length: int) -> Floats:
-        """An array of a constant length, valid until the calling kernel returns."""
-
 else:
-    refer, on_stack = intrinsic(_refer), intrinsic(prefer_literal=True)(_on_stack)
+    refer = intrinsic(_refer)

@@ -1,7 +1,7 @@
 """Four numbers that the processor treats as one, so that a loop can serve four columns at once.
 
 They behave as numpy arrays of length 4 would, and mix with plain numbers. LLVM turns them into whatever
-vector instructions the machine has.
+vector instructions the machine has. Integers compare without a sign.
 """
 
 import operator
@@ -14,7 +14,7 @@ from numba.core.imputils import lower_cast
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, models, register_model
 
-from purecart._engine.growth.views import address_in
+from purecart._engine.extensions.views import address_in
 from purecart.arrays import Array
 
 LANES = 4
@@ -148,10 +148,19 @@ def _to_floats(context: Any, builder: Any, called: Any, lanes: Any) -> Any:
     return builder.sitofp(narrow, context.get_value_type(called.return_type))
 
 
+def _to_places(context: Any, builder: Any, called: Any, lanes: Any) -> Any:
+    return builder.fptosi(lanes, context.get_value_type(called.return_type))
+
+
 FLOATS, PLACES = Vector(types.float64), Vector(types.uint32)
 
 
-@_primitive(lambda number: Vector(types.unliteral(number))(Vector(types.unliteral(number))), lambda *a: a[-1])
+def _same(number: Any) -> Any:
+    vector = Vector(types.unliteral(number))
+    return vector(vector)
+
+
+@_primitive(_same, lambda _, __, ___, converted: converted)
 def everywhere(number: float) -> Lanes:
     """A number in each lane."""
     raise NotImplementedError
@@ -187,15 +196,13 @@ def where(holds: Lanes, first: Lanes | float, second: Lanes | float) -> Lanes:
     raise NotImplementedError
 
 
-@_primitive(lambda lanes: FLOATS(lanes), _to_floats)
+@_primitive(FLOATS, _to_floats)
 def as_floats(lanes: Lanes) -> Lanes:
     """The low 32 bits of whole numbers, which must be below 2³¹."""
     raise NotImplementedError
 
 
-@_primitive(
-    lambda lanes: PLACES(lanes), lambda c, builder, _, lanes: builder.fptosi(lanes, c.get_value_type(PLACES))
-)
+@_primitive(PLACES, _to_places)
 def as_places(lanes: Lanes) -> Lanes:
     """Floats that are whole, to index with."""
     raise NotImplementedError

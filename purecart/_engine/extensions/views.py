@@ -1,4 +1,4 @@
-"""The grower's arrays, which spare it what Python's rules cost: only a constant index counts from the end."""
+"""Views: arrays that are spared what Python's rules cost. Only a constant index counts from the end."""
 
 import operator
 from typing import TYPE_CHECKING, Any
@@ -48,10 +48,8 @@ def _member(context: Any, builder: Any, kind: Any, array: Any, name: str) -> Any
 
 
 def _slice(context: Any, builder: Any, kind: Any, array: Any, start: Any, length: Any) -> Any:
-    model, size = (
-        context.data_model_manager[kind.copy(ndim=1)],
-        _member(context, builder, kind, array, "itemsize"),
-    )
+    model = context.data_model_manager[kind.copy(ndim=1)]
+    size = _member(context, builder, kind, array, "itemsize")
     members = {
         "data": address_in(context, builder, kind, array, start, length),
         "nitems": length,
@@ -113,9 +111,10 @@ for _kinds in ((View, types.Array), (types.Array, View), (View, View)):
 
 
 def _stretch(_: Any, array: Any, start: Any, length: Any) -> Any:
-    return array.copy(ndim=1)(array, types.intp, types.intp), lambda c, builder, _, values: _slice(
-        c, builder, array, *values
-    )
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return _slice(context, builder, array, *values)
+
+    return array.copy(ndim=1)(array, types.intp, types.intp), generate
 
 
 def _onward(_: Any, array: Any, start: Any) -> Any:
@@ -139,10 +138,8 @@ def _own(_: Any, array: Any, job: Any) -> Any:
 
 def _prefetch(_: Any, array: Any, place: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
-        address, word = (
-            builder.gep(_member(context, builder, array, values[0], "data"), [values[1]]),
-            ir.IntType(32),
-        )
+        address = builder.gep(_member(context, builder, array, values[0], "data"), [values[1]])
+        word = ir.IntType(32)
         shape = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
         hint = builder.module.declare_intrinsic("llvm.prefetch", [address.type], shape)
         builder.call(hint, [address, word(0), word(3), word(1)])  # to read, into the nearest cache, as data
@@ -162,7 +159,7 @@ if TYPE_CHECKING:
         """`array.ravel()[start:]`, likewise."""
 
     def own(array: Array[Scalar], job: Any) -> Array[Scalar]:
-        """A node's stretch of `rows`, `weights` or `targets`."""
+        """`stretch(array, job.first, job.size)`."""
 
 else:
     stretch, onward, own, prefetch = map(intrinsic, (_stretch, _onward, _own, _prefetch))

@@ -1,0 +1,1 @@
+"""What the kernels need of numba and it does not offer. Nothing here knows about trees."""
