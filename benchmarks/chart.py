@@ -25,7 +25,7 @@ def draw(saved: Path) -> Figure:
     rows = [
         row for row in csv.reader(saved.read_text("utf-8").splitlines(), delimiter="\t") if row[4] != "None"
     ]
-    figure = Figure(figsize=(10, 4.2), layout="constrained")
+    figure = Figure(figsize=(10, 5.4), layout="constrained")
     for ax, (title, works) in zip(
         figure.subplots(1, 3, sharey=True, sharex=True), PANELS.items(), strict=True
     ):
@@ -35,7 +35,7 @@ def draw(saved: Path) -> Figure:
             }
             ax.scatter(list(points.values()), list(points), marker=marker, color=colour, label=peer)
         ax.set(title=title, xscale="log")
-        ax.set_xticks([1, 2, 5, 10, 20], ["1×", "2×", "5×", "10×", "20×"])
+        ax.set_xticks([1, 2, 5, 10, 20, 40], ["1×", "2×", "5×", "10×", "20×", "40×"])
         ax.axvline(1, color="black", linewidth=0.8)
         ax.grid(color="0.9")
         ax.set_axisbelow(True)

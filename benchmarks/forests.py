@@ -18,9 +18,9 @@ def tree_count(table: Table) -> int:
     return 100 if table.x.size < 100_000 else 10
 
 
-def grow_ours(table: Table, recipe: pc.Recipe | None = None, workers: int = 1) -> pc.Forest:
+def grow_ours(table: Table, recipe: pc.Recipe | None = None, workers: int = 1, trees: int = 0) -> pc.Forest:
     data = (pc.regression if table.is_regression else pc.classification)(table.x, table.y, workers=workers)
-    return pc.grow_forest(data, recipe, trees=tree_count(table), workers=workers, backend="compiled")
+    return pc.grow_forest(data, recipe, trees=trees or tree_count(table), workers=workers, backend="compiled")
 
 
 def grow_theirs(module, table: Table):
@@ -70,9 +70,12 @@ def forest_ri(table: Table) -> Iterator[Row]:
         if module is ensemble:
             sizes = len(pickle.dumps(ours)), len(pickle.dumps(theirs))
             yield Row("pickled forest", table.title, name, *sizes, check, unit="bytes")
-    both_seconds, again = timed(partial(grow_ours, table, workers=2))
+
+
+def on_two_threads(table: Table, work: str, trees: int = 0) -> Row:
+    (one, ours), (two, again) = (timed(partial(grow_ours, table, workers=n, trees=trees)) for n in (1, 2))
     check = "equal forests" if again == ours else "DIFFERENT FORESTS"
-    yield Row("grow a forest on two threads", table.title, "one thread", both_seconds, seconds, check)
+    return Row(f"grow {work} on two threads", table.title, "one thread", two, one, check)
 
 
 def forest_rc(table: Table) -> Row:
@@ -90,5 +93,8 @@ def rows(names: Sequence[str] = (*TUNED, *UNTUNED)) -> Iterator[Row]:
         grow_ours(load("breast cancer"), recipe)
     for name in names:
         yield from forest_ri(load(name))
+        yield on_two_threads(load(name), "a forest")
+        if len(load(name).x) >= 10_000:
+            yield on_two_threads(load(name), "the default 100 trees", 100)
         if name in OBLIQUE_TABLES:
             yield forest_rc(load(name))

@@ -59,14 +59,38 @@ def own_variance(moments):
     return moments[2] / moments[0] - (moments[1] / moments[0]) ** 2
 
 
+def own_misclassification(counts):
+    total = largest = 0.0
+    for count in counts:
+        total += count
+        largest = max(largest, count)
+    return 1 - largest / total
+
+
+def _users_copy(work: str, table: Table, own, built_in, **options) -> Row:
+    sides = [partial(grow_ours, table, criterion=each, **options) for each in (own, built_in)]
+    for side in sides:
+        side(max_depth=1)  # compiles the criterion
+    (own_seconds, own_tree), (seconds, ours) = map(timed, sides)
+    return Row(
+        f"grow with a user's {work}", table.title, "the built-in", own_seconds, seconds, _same(own_tree, ours)
+    )
+
+
+def with_users_criteria(table: Table) -> Iterator[Row]:
+    """The engine has bounds for Gini and squared error. It has none for misclassification, or for a user's."""
+    pair = (own_variance, pc.squared_error) if table.is_regression else (own_gini, pc.gini)
+    yield _users_copy("Gini or variance", table, *pair)
+    if not table.is_regression:
+        yield _users_copy(
+            "misclassification, depth 6", table, own_misclassification, pc.misclassification, max_depth=6
+        )
+
+
 def beside_ourselves(table: Table) -> Iterator[Row]:
     seconds, ours = timed(partial(grow_ours, table))
     both, again = timed(partial(grow_ours, table, workers=2))
     yield Row("grow a tree on two threads", table.title, "one thread", both, seconds, _same(again, ours))
-    criterion = own_variance if table.is_regression else own_gini
-    grow_ours(table, criterion=criterion, max_depth=1)
-    own, again = timed(partial(grow_ours, table, criterion=criterion))
-    yield Row("grow with a user's criterion", table.title, "the built-in", own, seconds, _same(again, ours))
     unbuilt, started = copy.copy(ours), time.perf_counter()
     nodes = sum(1 for _ in pc.preorder(unbuilt.root))
     yield Row(
@@ -91,3 +115,4 @@ def rows(names: Sequence[str] = (*TUNED, *UNTUNED)) -> Iterator[Row]:
                 yield from beside_peers(table, criterion, depth)
         if table.name in LARGE:
             yield from beside_ourselves(table)
+            yield from with_users_criteria(table)

@@ -9,9 +9,19 @@ from sklearn import ensemble, tree
 
 import purecart as pc
 from benchmarks.harness import Row, peer, timed
-from benchmarks.tables import Table, load
+from benchmarks.tables import Table, load, with_gaps
 
-TABLES = ("digits", "diamonds", "flights", "synthetic", "diamond prices", "lending club", "wages")
+TABLES = (
+    "digits",
+    "diamonds",
+    "flights",
+    "synthetic",
+    "diamond prices",
+    "lending club",
+    "wages",
+    "crashes",
+    "hotel rates",
+)
 FRAMED = ("diamonds", "synthetic")  # also timed from pandas, and with 100 trees
 MILLION = 1_000_000
 
@@ -68,6 +78,12 @@ def _forests(table: Table, data, trees: int, sizes: tuple[int, ...]) -> Iterator
         yield Row(f"predict on two threads, {trees} trees", table.title, "one thread", two, one, check)
 
 
+def _forest_with_gaps(table: Table) -> Iterator[Row]:
+    ours = pc.grow_forest(pc.classification(table.x, table.y), trees=10, backend="compiled")
+    theirs = ensemble.RandomForestClassifier(10, random_state=0).fit(table.x, table.y)
+    yield from _compare("10 trees with gaps", table, ours, {"scikit-learn": theirs}, (MILLION,))
+
+
 def rows() -> Iterator[Row]:
     for table in map(load, TABLES):
         data = (pc.regression if table.is_regression else pc.classification)(table.x, table.y)
@@ -75,3 +91,4 @@ def rows() -> Iterator[Row]:
         yield from _forests(table, data, 10, (MILLION,))
         if table.name in FRAMED:
             yield from _forests(table, data, 100, (1, 100, 100_000))
+            yield from _forest_with_gaps(with_gaps(table))

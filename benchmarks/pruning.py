@@ -16,15 +16,18 @@ import pandas as pd
 
 import purecart as pc
 from benchmarks.harness import Row, timed
-from benchmarks.tables import Table, load
+from benchmarks.tables import UNTUNED, Table, load, with_gaps
 
-TABLES = ("breast cancer", "digits", "lending club", "diamonds", "flights", "wages", "diamond prices")
-
-
-def with_gaps(table: Table) -> Table:
-    random = np.random.default_rng(0)
-    x, test_x = (np.where(random.random(x.shape) < 0.1, np.nan, x) for x in (table.x, table.test_x))
-    return table._replace(x=x, test_x=test_x)
+TABLES = (
+    "breast cancer",
+    "digits",
+    "lending club",
+    "diamonds",
+    "flights",
+    "wages",
+    "diamond prices",
+    *UNTUNED,
+)
 
 
 def ours(table: Table, has_surrogates: bool) -> pc.Tree:

@@ -67,26 +67,28 @@ CLASSIFICATION: dict[str, Callable[[], tuple[np.ndarray, np.ndarray]]] = {
     "fertility": lambda: _numbered(frame("AER", "Fertility"), "morekids"),
     "wide": lambda: _synthetic(2_500, 2_000),
     "100 classes": lambda: _synthetic(25_000, 20, 100),
+    "caravans": lambda: _numbered(frame("ISLR", "Caravan"), "Purchase"),
+    "churn": lambda: _numbered(frame("modeldata", "mlc_churn"), "churn"),
+    "crashes": lambda: _numbered(frame("DAAG", "nassCDS").drop(columns="caseid"), "injSeverity"),
 }
 REGRESSION: dict[str, Callable[[], tuple[np.ndarray, np.ndarray]]] = {
     "diamond prices": lambda: _numbered(frame("ggplot2", "diamonds"), "price"),
     "friedman": lambda: datasets.make_friedman1(125_000, 20, noise=1, random_state=0),
     "salaries": lambda: _numbered(frame("stevedata", "gss_wages"), "realrinc"),
     "wages": lambda: _numbered(frame("AER", "CPS1988"), "wage"),
+    "doctor visits": lambda: _numbered(frame("Ecdat", "DoctorContacts"), "mdu"),
+    "hotel rates": lambda: _numbered(frame("modeldata", "hotel_rates"), "avg_price_per_room"),
 }
 
-TUNED = (
-    "breast cancer",
-    "digits",
-    "diamonds",
-    "flights",
-    "synthetic",
-    "diamond prices",
-    "friedman",
-    "wages",
-    "wide",
-)
-UNTUNED = tuple(name for name in (*CLASSIFICATION, *REGRESSION) if name not in TUNED)
+UNTUNED = ("caravans", "churn", "crashes", "doctor visits", "hotel rates")
+TUNED = tuple(name for name in (*CLASSIFICATION, *REGRESSION) if name not in UNTUNED)
+
+
+def with_gaps(table: Table) -> Table:
+    """The table with a tenth of its cells blanked."""
+    random = np.random.default_rng(0)
+    x, test_x = (np.where(random.random(x.shape) < 0.1, np.nan, x) for x in (table.x, table.test_x))
+    return table._replace(x=x, test_x=test_x)
 
 
 @cache
