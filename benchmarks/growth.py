@@ -78,7 +78,7 @@ def _users_copy(work: str, table: Table, own, built_in, **options) -> Row:
 
 
 def with_users_criteria(table: Table) -> Iterator[Row]:
-    """The engine has bounds for Gini and squared error. It has none for misclassification, or for a user's."""
+    """The engine has bounds for Gini and squared error. It has none for any other criterion here."""
     pair = (own_variance, pc.squared_error) if table.is_regression else (own_gini, pc.gini)
     yield _users_copy("Gini or variance", table, *pair)
     if not table.is_regression:
