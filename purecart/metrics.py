@@ -8,7 +8,8 @@ from attrs import field, frozen
 
 from purecart import options
 from purecart.arrays import Floats, Ints, sealed
-from purecart.data.columns import WORDS, holds, read_categories
+from purecart.data.cells import WORDS
+from purecart.data.columns import holds, read_categories
 from purecart.data.dataset import SAME
 from purecart.data.schema import Value
 from purecart.data.tables import RawColumn, as_column, check_aligned

@@ -1,38 +1,25 @@
 """A raw column, as points on a line or as categories."""
 
-import datetime as dt
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from decimal import Decimal
-from fractions import Fraction
+from collections.abc import Sequence
 from itertools import count
 from operator import itemgetter
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 import narwhals as nw
 import numpy as np
 from attrs import evolve, frozen
 
 from purecart.arrays import Array, Floats, Ints
+from purecart.data.cells import Held, as_category, common_kind, plain_value, spelled
 from purecart.data.frames import Series, declared_order, factorize
 from purecart.data.schema import Column, Kind, Value, kind_of, to_number
 from purecart.data.tables import RawColumn
-from purecart.errors import DataError, KindError
-from purecart.limits import EXACT as EXACT
-
-Held: TypeAlias = Kind | Literal["text"]
+from purecart.errors import DataError
+from purecart.limits import EXACT
 
 DECLARED = (nw.Categorical, nw.Enum)
-WORDS = {
-    "number": "numbers",
-    "text": "text",
-    "date": "dates",
-    "datetime": "datetimes without a time zone",
-    "instant": "datetimes with a time zone",
-    "time": "times of day",
-    "duration": "durations",
-}
 
 
 @frozen(eq=False)
@@ -93,7 +80,7 @@ def read_categories(what: str, column: RawColumn) -> Categories:
         column = array if array is not None and is_plain and not _has_zone(column) else column.to_list()
     if not isinstance(column, np.ndarray):
         return _read_distinct(what, column)
-    if column.dtype.kind in "biuf":
+    if column.dtype.kind in "biuf" and column.itemsize <= 8:
         values, codes = _distinct_numbers(column)
         return Categories(tuple(value for value in values.tolist() if value == value), codes)
     if column.dtype.kind in "mM":  # `tolist` would give nanoseconds as bare numbers
@@ -149,11 +136,11 @@ def _exact_array(series: Series) -> Array[Any] | None:
 def _read_coded(what: str, series: Series, declared: bool) -> Categories:
     """Text, or a categorical type. Its values may be anything: pandas' intervals become their text."""
     values, places = factorize(series) or _distinct(what, series.to_list())
-    found = _categories(what, list(map(_spelled, values)) if declared else values, places)
+    found = _categories(what, list(map(spelled, values)) if declared else values, places)
     order = declared_order(series) if declared else None
     if order is None:
         return found
-    plain = (_category(_spelled(value)) for value in order)
+    plain = (as_category(spelled(value)) for value in order)
     return found.reordered([value for value in plain if value is not None], ordered=True)
 
 
@@ -198,59 +185,13 @@ def _read_times(what: str, array: Array[Any]) -> Points:
     return Points(kind, numbers, array if exact is not None or finer.any() else None)
 
 
-def _plain(value: Any) -> Any:
-    """A value as a plain Python one, or None if it is missing."""
-    if isinstance(value, np.datetime64 | np.timedelta64) and np.datetime_data(value.dtype)[0] == "ns":
-        whole = value.astype(f"{value.dtype.kind}8[us]")
-        value = whole + np.timedelta64(int(whole < value), "us")  # rounded up, as in an array
-    if isinstance(value, np.generic):
-        value = value.item()
-    if value is None or type(value).__name__ == "NAType" or (value != value) is True:
-        return None
-    if isinstance(value, Decimal | Fraction):
-        return int(value) if math.isfinite(value) and value == int(value) else float(value)
-    return value
-
-
-def _category(value: object) -> Any:
-    """The same, with nothing left of pandas' own times, which a model could not save."""
-    plain = _plain(value)
-    if isinstance(plain, dt.datetime | dt.timedelta) and hasattr(plain, "to_numpy"):
-        zone, plain = getattr(plain, "tzinfo", None), _plain(plain.to_numpy())
-        return plain.replace(tzinfo=dt.UTC).astimezone(zone) if zone else plain
-    return plain
-
-
-def _spelled(value: object) -> object:
-    plain = _plain(value)
-    return str(value) if plain is not None and kind_of(plain) is None else value
-
-
-def _common_kind(what: str, plain: Sequence[object], row_of: Callable[[int], object]) -> Held | None:
-    """The one kind that all values have. `row_of` says where the value at a position was found."""
-    first: dict[Held | None, int] = {}
-    for i, value in enumerate(plain):
-        if value is not None:
-            first.setdefault(kind_of(value), i)
-    if None not in first and len(first) <= 1:
-        return next(iter(first), None)
-    seen = {kind: f"row {row_of(i)}: {plain[i]!r:.40}" for kind, i in first.items()}
-    if None in seen:
-        raise KindError(
-            f"{what} holds a {type(plain[first[None]]).__name__} ({seen[None]}): "
-            "convert it to numbers, text, booleans, dates or times"
-        )
-    parts = " and ".join(f"{WORDS[str(kind)]} ({where})" for kind, where in seen.items())
-    raise KindError(f"{what} mixes {parts}: convert it to one kind, with None for a gap")
-
-
 def _distinct(what: str, column: Sequence[object]) -> tuple[list[Any], Ints]:
     """The values that occur, and each row's place among them."""
     known = defaultdict[object, int](count().__next__)
     try:
         places = itemgetter(*column)(known) if len(column) > 1 else [known[value] for value in column]
     except TypeError:  # an unhashable value, which is of no kind
-        _common_kind(what, list(map(_plain, column)), int)
+        common_kind(what, list(map(plain_value, column)), int)
         raise
     if len(known) <= 256:  # the quickest way from Python's numbers to numpy's
         return list(known), np.frombuffer(bytes(places), np.uint8).astype(np.intp)
@@ -265,8 +206,8 @@ def _categories(what: str, distinct: list[Any], places: Ints) -> Categories:
     """Categories from distinct raw values and each row's place among them, where -1 is a gap."""
     plain = distinct
     if not set(map(type, distinct)) <= {str, type(None)}:
-        plain = list(map(_category, distinct))
-        _common_kind(what, plain, lambda place: np.argmax(places == place))
+        plain = list(map(as_category, distinct))
+        common_kind(what, plain, lambda place: np.argmax(places == place))
         originals: dict[object, object] = {}
         for raw, value in zip(distinct, plain, strict=True):
             if value is not None and (other := originals.setdefault(value, raw)) != raw:
@@ -283,8 +224,8 @@ def _read_objects(what: str, column: Sequence[Any]) -> Points | Categories:
     if str in types:
         return _read_distinct(what, column)
     is_plain = types <= {int, float, bool}
-    plain = column if is_plain else list(map(_plain, column))
-    kind = "number" if is_plain else _common_kind(what, plain, int)
+    plain = column if is_plain else list(map(plain_value, column))
+    kind = "number" if is_plain else common_kind(what, plain, int)
     if kind == "text":
         return _read_distinct(what, plain)
     if kind and all(value is None or type(value) is bool for value in plain):

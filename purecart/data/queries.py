@@ -9,15 +9,8 @@ import numpy as np
 from purecart.arrays import Array, Floats
 from purecart.data import frames
 from purecart.data.accidents import is_plain_number, warn_of_near_misses
-from purecart.data.columns import (
-    WORDS,
-    Categories,
-    Points,
-    as_numbers,
-    holds,
-    read_categories,
-    read_column,
-)
+from purecart.data.cells import WORDS
+from purecart.data.columns import Categories, Points, as_numbers, holds, read_categories, read_column
 from purecart.data.dataset import Dataset
 from purecart.data.schema import Column, Schema, kind_of
 from purecart.data.tables import RawColumn, Table, check_present, columns_of

@@ -10,7 +10,8 @@ import numpy as np
 from purecart import options
 from purecart.arrays import Array, Bools, Floats
 from purecart.data.accidents import warn_of_labels
-from purecart.data.columns import WORDS, as_numbers, holds, is_declared, read_categories, read_column
+from purecart.data.cells import WORDS
+from purecart.data.columns import as_numbers, holds, is_declared, read_categories, read_column
 from purecart.data.dataset import Dataset
 from purecart.data.features import Features, read_features, read_matrix
 from purecart.data.frames import index_of

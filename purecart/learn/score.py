@@ -15,8 +15,6 @@ from purecart.learn.scored import Scored
 from purecart.learn.select import Candidate, highest_gain
 from purecart.scalar.conventions import tie_bar
 
-__all__ = ["Scored", "score", "scored_cuts"]
-
 
 def score(sample: Sample) -> tuple[Candidate, ...]:
     """The best question about each feature that has one, in the order that settles ties.

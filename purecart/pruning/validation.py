@@ -30,7 +30,6 @@ from purecart.threads import in_threads, with_progress, worker_count
 from purecart.tree.model import Tree
 
 CELLS = 1_000_000  # rows times features, over the folds of a batch
-UNSHARED = 10_000  # the longest product that OpenBLAS leaves to one thread
 
 
 class Trial(NamedTuple):
@@ -134,7 +133,8 @@ def cross_validate(
         backend=loops,
     )
     sums = _over_folds(_without_idle_surrogates(training), parts, judge, threads, backend)
-    cv_risks, errors = (judge.scale * x for x in sums.mean_and_error(_dot(judge.shares**2, repeats**2)))
+    squared_weights = np.square(judge.shares * repeats).sum()  # BLAS's last bits would depend on its threads
+    cv_risks, errors = (judge.scale * x for x in sums.mean_and_error(squared_weights))
 
     path = path_of(tree, schedule, risks, path_unit)
     columns = (in_target_units(x, unit).tolist() for x in (training_risks, cv_risks, errors))
@@ -178,12 +178,6 @@ def _batch_size(training: Training, folds: int, threads: int, backend: Backend) 
         CELLS // (len(training.rows) * max(len(training.pool), 1)) if uses_engine(training, backend, 0) else 1
     )
     return max(1, min(room, math.ceil(folds / threads)))
-
-
-def _dot(first: Floats, second: Floats) -> float:
-    """BLAS shares a long product among its threads, whose number would then change the last bits."""
-    blocks = (slice(start, start + UNSHARED) for start in range(0, len(first), UNSHARED))
-    return math.fsum(first[block] @ second[block] for block in blocks)
 
 
 def _last_within(risks: Floats, bar: float) -> int:

@@ -40,17 +40,19 @@ class Tree(Generic[Label]):
     schema: Schema[Label]
     _packed: Packed = field(init=False)
     _make_root: Callable[[], Node] | None = field(init=False)
+    _made: dict[str, Node] = field(init=False)
 
     def __init__(self, root: Node, schema: Schema[Label]) -> None:
         if not isinstance(schema, Schema):
             raise ModelError(f"a Tree needs a Schema, such as another tree's .schema, not {schema!r:.60}")
-        _fill(self, schema=schema, _packed=pack(root, schema), _make_root=None, root=root)
+        _fill(self, schema=schema, _packed=pack(root, schema), _make_root=None, _made={}, root=root)
 
     @cached_property
     def root(self) -> Node:
         """The nested nodes, which a tree from the engine builds on first use."""
         make = self._make_root
-        root = make() if make else unpack(self._packed, self.schema)
+        # Nodes are told apart by identity, so threads that race here must all get those of the first.
+        root = self._made.setdefault("root", make() if make else unpack(self._packed, self.schema))
         _fill(self, _make_root=None)
         return root
 
@@ -118,7 +120,7 @@ def _fill(tree: Tree[Class], **fields: object) -> Tree[Class]:
 
 def from_packed(packed: Packed, schema: Schema[Class]) -> Tree[Class]:
     """A tree from a packed form that is known to be valid."""
-    return _fill(object.__new__(Tree), schema=schema, _packed=packed, _make_root=None)
+    return _fill(object.__new__(Tree), schema=schema, _packed=packed, _make_root=None, _made={})
 
 
 def with_lazy_root(tree: Tree[Class], make: Callable[[], Node]) -> Tree[Class]:

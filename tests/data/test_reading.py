@@ -57,6 +57,17 @@ def test_long_frames_are_read_as_short_ones_are(form, named):
     assert long == pc.classification(table, "y", categorical=named).subset(np.arange(len(long)) % 4)
 
 
+@pytest.mark.parametrize("named", [(), ["x"]])
+@pytest.mark.parametrize("copies", [1, SHORT // 3 + 1])
+@pytest.mark.parametrize("dtype", ["f2", ">f8", "g"])
+def test_rare_types_of_float_are_plain_numbers_in_frames_of_any_length(dtype, copies, named):
+    values, y = [0.5, math.nan, 2.0] * copies, [0, 1, 0] * copies
+    expected = pc.classification({"x": values}, y, categorical=named)
+    array = np.array(values, dtype)
+    for table in (pd.DataFrame({"x": array}), {"x": array}, {"x": list(array)}):
+        assert pc.classification(table, y, categorical=named) == expected
+
+
 def test_many_columns_of_each_type_keep_their_names(form):
     table = {f"{name} {i}": MIXED[name][i:] + MIXED[name][:i] for i in range(4) for name in list(MIXED)[:6]}
     assert pc.classification(form(table), Y) == pc.classification(table, Y)

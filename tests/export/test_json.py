@@ -219,6 +219,19 @@ def test_a_long_list_is_read_as_strictly_as_a_short_one(new, message):
         pc.from_json(LONG.replace(",3.75,", f",{new},"))
 
 
+def test_a_damaged_long_list_is_refused_where_msgspec_raises_no_value_error(monkeypatch):
+    class DecodeError(Exception):
+        """As in msgspec 0.19."""
+
+    def fail(text):
+        raise DecodeError("JSON is malformed")
+
+    monkeypatch.setattr("msgspec.DecodeError", DecodeError)
+    monkeypatch.setattr("msgspec.json.decode", fail)
+    with pytest.raises(pc.ModelError, match="not JSON"):
+        pc.from_json(LONG)
+
+
 @pytest.mark.parametrize("old", ['"version":1', '"squared_error"', "]}"])
 def test_a_nan_cannot_take_the_place_of_a_long_list(old):
     with pytest.raises(pc.ModelError, match="not JSON"):

@@ -2,7 +2,9 @@ import copy
 import datetime as dt
 import math
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
+from threading import Barrier
 
 import attrs
 import pytest
@@ -132,3 +134,16 @@ def test_a_lazy_root_is_made_once_and_is_no_part_of_the_value():
     assert lazy == tree == pickle.loads(pickle.dumps(lazy)) and hash(lazy) == hash(tree)
     assert has_lazy_root(lazy) and not has_lazy_root(tree) and not calls
     assert lazy.root is lazy.root is tree.root and calls == [1] and not has_lazy_root(lazy)
+
+
+def test_threads_that_make_a_root_together_get_the_same_nodes():
+    barrier = Barrier(2, timeout=10)
+
+    def make():
+        barrier.wait()
+        return Leaf(BOTH)
+
+    tree = with_lazy_root(pc.Tree(Leaf(BOTH), SCHEMA), make)
+    with ThreadPoolExecutor(2) as threads:
+        first, second = threads.map(lambda _: tree.root, range(2))
+    assert first is second is tree.root

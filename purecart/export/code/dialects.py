@@ -10,10 +10,10 @@ from typing import Literal, NoReturn, TypeAlias
 
 from attrs import frozen
 
-from purecart.data.columns import EXACT
 from purecart.data.schema import EPOCH, MICROSECOND, Schema, Value, kind_of, to_number
 from purecart.errors import ModelError
 from purecart.export.wording import in_order, show
+from purecart.limits import EXACT
 from purecart.tree.questions import Oblique, Partition, Question, Threshold
 
 Dialect: TypeAlias = Literal["standard", "sqlite", "duckdb", "postgresql"]

@@ -40,9 +40,13 @@ def encode(tables: object) -> str:
 
 
 def decode(flat_list: bytes) -> object:
+    """A list as `json` would read it, and a ValueError if it is not JSON."""
     import msgspec
 
-    return msgspec.json.decode(flat_list)
+    try:
+        return msgspec.json.decode(flat_list)
+    except msgspec.DecodeError as error:  # which older versions do not derive from ValueError
+        raise ValueError(str(error)) from None
 
 
 def as_array(values: object) -> object:

@@ -13,7 +13,8 @@ from purecart.learn.axes import Axis, axes
 from purecart.learn.cuts import Chain, Cuts, Subsets, every_subset
 from purecart.learn.gains import gains
 from purecart.learn.sample import Sample
-from purecart.learn.score import Scored, scored_cuts
+from purecart.learn.score import scored_cuts
+from purecart.learn.scored import Scored
 from purecart.scalar.conventions import ENUMERATED, coarse, gains_enough
 from purecart.tree.questions import Question
 
