@@ -1,12 +1,16 @@
 """The engine on tables large enough to take each path: networks, bins, orders, twins and threads."""
 
 import warnings
+from concurrent.futures import CancelledError
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import purecart as pc
+from purecart.growing import grow_trees
+from purecart.learn.training import Draw, prepare
 
 
 def mixed_table(rows, seed=0):
@@ -232,3 +236,12 @@ def test_with_surrogates_a_small_node_still_tries_its_later_columns():
     for _ in range(20):
         x = np.where(rng.random((60, 5)) < 0.3, np.nan, rng.normal(size=(60, 5)))
         assert_backends_agree(pc.regression(x, rng.normal(size=60) + 1e9), pc.cart(missing="surrogates"))
+
+
+def test_growth_looks_for_a_stop_early_since_some_recipes_are_a_thousand_times_slower():
+    rng = np.random.default_rng(0)
+    data = pc.classification(rng.random((20_000, 8)), rng.integers(0, 2, 20_000))
+    training, looks = prepare(data), []
+    stop = SimpleNamespace(is_set=lambda: looks.append(None) or len(looks) > 2)  # more than before and after
+    with pytest.raises(CancelledError):
+        grow_trees(training, [Draw(training.weights, training.pool, training.key)], "compiled", 1, 1, stop)

@@ -72,7 +72,7 @@ lower_getattr_generic(Reference)(load_field)
 if TYPE_CHECKING:
 
     def refer(target: Fields) -> Fields:
-        """A reference to a named tuple, valid until the calling kernel returns."""
+        """A reference to a named tuple, valid until its kernel returns. That must not count references."""
 
 else:
     refer = intrinsic(_refer)

@@ -35,6 +35,7 @@ from purecart.scalar.conventions import ENUMERATED
 MAX_CELLS = 2**16
 FIRST_ROOM = 2**18  # items in each of the trees' lists, which double when they are full
 INITIALISED = "constant_over", "hand", "ceilings", "sides", "runs", "labels"  # the scratch that is read first
+ALIGNED = "keys", "bin_tallies", "bin_sums"
 OWN = Work._fields[Work._fields.index("at") + 1 :]
 
 
@@ -171,6 +172,7 @@ def for_another_thread(work: Work) -> Work:
     """A workspace for the same tree, with scratch and lists of its own."""
     own = {name: np.empty_like(getattr(work, name)) for name in OWN}
     own |= {name: getattr(work, name).copy() for name in INITIALISED}
+    own |= {name: _aligned(len(own[name]), own[name].dtype) for name in ALIGNED}
     at = np.zeros(1, PLACE)[0]
     at["trees"], at["root_mass"] = work.at["trees"], work.at["root_mass"]
     return work._replace(at=at, **own)

@@ -100,9 +100,10 @@ def _count(work: Work, job: Job, index: int, tallies: Any, sums: Any, masses: An
 
 @part
 def line_of_bins(work: Work, job: Job, lane: int) -> int:
-    """Write a line that is whole only in the open bins, where a cut may win, and return its length.
+    """Write a line that has every cut only in the open bins, where one may win, and return its length.
 
-    Each stretch of other bins becomes one cell for each run, with a code that is no gap.
+    Each stretch of other bins becomes one cell for each run. Its code, 0, is never read for a threshold,
+    because the bins on both sides of a cut that may win are open.
     """
     at, feature, opened, count = work.at, work.hand[lane], work.opened, 0
     column, bounds = work.columns[feature], onward(work.bounds, lane)

@@ -92,8 +92,9 @@ def _mass_in(work: Work, run: int, cell: int) -> Lanes:
 
 @inline
 def _balance(work: Work, left: Lanes) -> Lanes:
-    """left · right. No cut leaves less than a row on either side."""
-    return maximum(left, work.lightest) * maximum(work.at.mass - left, work.lightest)
+    """left · right, at the nearest place that leaves a row on either side, as every cut does."""
+    left = minimum(maximum(left, work.lightest), work.at.mass - work.lightest)
+    return left * (work.at.mass - left)
 
 
 @inline

@@ -95,15 +95,18 @@ def _bin(
     counts: Codes,
     bin_of: Array[np.uint8],
 ) -> None:
-    """Each column may use `bins` bins. A bin takes codes until the next would overfill its share."""
+    """Each column may use `bins` bins. A bin takes codes until the next would overfill its share.
+
+    An ordered category may have codes that no row uses, and more codes than there are rows.
+    """
     for column in range(first, len(traits), step):
         codes, gap, most = all_codes[column], np.int64(traits[column].gap), np.int64(traits[column].bins)
-        is_uneven = most < gap < len(codes)
+        is_uneven = most < gap < len(codes)  # otherwise each code counts as one row
         for code in range(gap + 1):
             counts[code] = not is_uneven
         for row in range(len(codes) if is_uneven else 0):
             counts[codes[row]] += 1
-        bins, left, room = 0, len(codes) - counts[gap], 0
+        bins, left, room = 0, len(codes) - counts[gap] if is_uneven else gap, -1
         for code in range(gap):
             if counts[code] > room or gap - code <= most - bins:
                 bins += 1

@@ -11,15 +11,16 @@ from purecart._engine.extensions.lanes import LANES, everywhere, store
 from purecart._engine.extensions.views import stretch
 from purecart._engine.growth.bins import count_hand, find_signs
 from purecart._engine.growth.bounds import rate_bins
-from purecart._engine.growth.columns import CATEGORY
+from purecart._engine.growth.columns import BINS, CATEGORY
 from purecart._engine.growth.hands import rate_hand, sort_hand, weigh_rows
 from purecart._engine.growth.lines import is_constant, note_constant
 from purecart._engine.growth.linking import part
+from purecart._engine.growth.scans import ROUNDING
 from purecart._engine.growth.sums import cut_hand
 from purecart._engine.growth.workspace import ALONE, BINNED, CONSTANT, HAND, SORTED, Job, Work
 from purecart.scalar import keys
 
-ROUNDING = 2.0**-50  # eight times that of one operation
+EXACT_UP_TO = 2**20  # rows times weight, below which the rounding of summed residuals cannot break a tie
 
 
 @inline
@@ -33,7 +34,10 @@ def choose_method(work: Work, job: Job) -> None:
     else:
         at.method = SORTED if job.size <= strategy.sorted_up_to else ALONE
     at.is_rated, at.is_entered, at.is_scanned, at.margin = strategy.is_rated, False, False, 0.0
-    if at.is_rated and not (at.method == SORTED and work.is_whole):
+    is_exact = (
+        (at.method == SORTED) & work.is_whole & ((work.classes > 0) | (job.size * at.mass < EXACT_UP_TO))
+    )
+    if at.is_rated and not is_exact:
         at.margin = _margin(work, job)
         at.is_rated = at.margin < at.loss / 64
     if at.is_rated and at.method == SORTED:
@@ -44,6 +48,8 @@ def choose_method(work: Work, job: Job) -> None:
 def _margin(work: Work, job: Job) -> float:
     """A bound on a rating's error. It subtracts weights, and takes the sum of the residuals to be 0."""
     at, contrast = work.at, work.at.mass / work.lightest
+    if work.classes and work.is_whole:  # bins are exact, so only going through them rounds
+        return float(ROUNDING * 4 * BINS * at.runs * at.mass)
     rounding = ROUNDING * job.size * (np.sqrt(contrast) if work.is_whole else contrast)
     if work.classes:
         return float(rounding * at.mass)
@@ -67,7 +73,7 @@ def deal(work: Work, job: Job, first: int) -> int:
         # A wide bin needs a bound. Arithmetic stands in for branches, which nothing could predict here.
         suits_bins = is_ordered if work.is_random else (column.has_wide == 0) | (at.is_rated > 0) & is_ordered
         joins = has_cuts & (is_sorted | is_binned & suits_bins)
-        work.lanes[turn] = joins * held + (not joins) * (CONSTANT - has_cuts)
+        work.lanes[turn] = joins * held + (not joins) * (CONSTANT - has_cuts)  # CONSTANT - 1 is HAND
         bins, has_gaps = max(bins, joins * column.bins), has_gaps | joins & column.has_gaps
         has_wide, held, turn = has_wide | joins & column.has_wide, held + joins, turn + 1
         if is_extra & has_cuts & (not joins):
@@ -84,7 +90,10 @@ def deal(work: Work, job: Job, first: int) -> int:
 
 @inline
 def _rate(work: Work, job: Job, are_rivals: bool) -> None:
-    """Put the hand in order, and give each column a ceiling: infinite if it cannot be rated."""
+    """Put the hand in order, and give each column a ceiling: infinite if it cannot be rated.
+
+    Rivals all get their turn, so the floor of one can rule out another.
+    """
     at, hand, is_rated = work.at, work.hand, work.at.is_rated > 0
     if at.method == BINNED:
         count_hand(work, job)
@@ -95,12 +104,13 @@ def _rate(work: Work, job: Job, are_rivals: bool) -> None:
         is_rated = is_rated and not len(work.x_log_x)
         if is_rated:
             rate_hand(work, job)
-        at.is_scanned = is_rated and work.is_whole and not at.has_gaps
-    tries_all = not work.is_random or work.limits.min_leaf == 1
+        at.is_scanned = is_rated and not at.margin and not at.has_gaps
+    # A column with no cut has none further down, unless a random threshold merely left a side too small.
+    is_lasting = not work.is_random or work.limits.min_leaf == 1
     for lane in range(at.held):
         if not is_rated or work.columns[hand[lane]].kind == CATEGORY:
             work.ceilings[lane] = np.inf
             continue
         if are_rivals:
             at.floor = max(at.floor, work.floors[lane] - at.margin)
-        note_constant(work, job, hand[lane], (work.ceilings[lane] == -np.inf) & tries_all)
+        note_constant(work, job, hand[lane], (work.ceilings[lane] == -np.inf) & is_lasting)

@@ -1,5 +1,6 @@
 """Growing binary trees on the engine, on one thread or several."""
 
+import time
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, ThreadPoolExecutor, wait
 from threading import Event
@@ -19,7 +20,9 @@ from purecart.tree.packed import Packed
 
 __all__ = ["Uncompilable", "grow"]
 
-CELLS_PER_CALL = 50_000_000  # about a tenth of a second, so that Ctrl-C is heard
+# Ctrl-C is heard between calls of the grower. A cell takes from nanoseconds to microseconds, by the recipe.
+SECONDS_PER_CALL = 0.1
+FIRST_CELLS, MOST_CELLS = 500_000, 50_000_000
 CELLS_PER_THREAD = 100_000  # a smaller table is not worth a second thread
 PIECES_PER_THREAD = 8
 MAX_SHARED_DEPTH = 24  # a chain of large nodes has nothing to share
@@ -64,6 +67,7 @@ def _linked(training: Training, draws: Sequence[Draw], workers: int) -> Work:
 
 
 def _cases(work: Work) -> Case:
+    """Every case that these trees may meet. A part that is left out has no code to call."""
     is_derived, has_logarithms = work.numbers.size > 0, len(work.x_log_x) > 0
     holds = {
         Case.CLASSES if work.classes else Case.VALUES: True,
@@ -84,9 +88,11 @@ def _cases(work: Work) -> Case:
 
 def _finish(work: Work, stop: Event, is_one_node: bool = False) -> Work:
     """Do all that there is to do, or only the top node, leaving its children's jobs on the stack."""
-    budget = 1 if is_one_node else max(1, CELLS_PER_CALL // max(len(work.pool), 8))
+    cells: float = FIRST_CELLS
     while not stop.is_set():
-        status = run(work, budget)
+        started = time.perf_counter()
+        status = run(work, 1 if is_one_node else int(cells) // max(len(work.pool), 8) + 1)
+        cells = min(cells / max((time.perf_counter() - started) / SECONDS_PER_CALL, 1 / 16), MOST_CELLS)
         if status == FULL:
             work = enlarged(work)
         elif status == DONE or is_one_node:

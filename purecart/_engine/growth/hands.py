@@ -1,4 +1,4 @@
-"""A small node's columns, sorted and rated eight at a time.
+"""A small node's columns, sorted eight at a time and rated four at a time.
 
 A key is a row's code followed by its position, and `keys` has a row of the hand's keys for each position.
 """
@@ -59,7 +59,7 @@ def line_of_keys(work: Work, job: Job, lane: int) -> int:
 def weigh_rows(work: Work, job: Job) -> None:
     """Give each row its mass and its excess: what it adds to a side beyond the side's share.
 
-    With several classes, that is the mass of the other classes, and the row has a place in `running`.
+    Over two classes need the other classes' mass instead, and the place of the row's own in `running`.
     """
     at, weights, targets = work.at, own(work.weights, job), own(work.targets, job)
     masses, excesses = work.masses, work.excesses
@@ -160,7 +160,7 @@ def _positions(work: Work) -> int:
 
 @inline
 def offer_lane(work: Work, lane: int) -> None:
-    """With whole weights and no gaps, a rating is as exact as a scan, and its gains can be offered."""
+    """With no margin and no gaps, a rating is as exact as a scan, and its gains can be offered."""
     bar, gains = may_lead(work, work.ceilings[lane]), onward(work.lane_gains, lane)
     cut = work.limits.min_leaf - 1
     if bar < np.inf:

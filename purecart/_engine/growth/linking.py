@@ -19,7 +19,7 @@ from numba.extending import lower_builtin, type_callable
 from purecart._engine.compiler import Function, callback
 from purecart._engine.extensions.references import Reference, load_field
 from purecart._engine.extensions.views import View
-from purecart._engine.growth.workspace import JOB, Job, Ranks, Work
+from purecart._engine.growth.workspace import JOB, Job, Work
 from purecart.arrays import Codes, Floats, Ints
 
 
@@ -48,7 +48,6 @@ PARTS: dict[Callable[..., Any], Case] = {}  # in the order of their places in `W
 
 _TYPES = {
     Codes: View(types.uint32),
-    Ranks: View(types.uint32, readonly=True),
     Floats: View(types.float64),
     Job: from_dtype(JOB),
     int: types.int64,
@@ -61,8 +60,7 @@ _TYPES = {
 def signature_of(function: Callable[..., Any], work: Any) -> Any:
     """The numba signature that a part's annotations state."""
     *arguments, result = (
-        work if hint is Work else _TYPES[hint]
-        for hint in get_type_hints(function, include_extras=True).values()
+        work if hint is Work else _TYPES[hint] for hint in get_type_hints(function).values()
     )
     return result(*arguments)
 

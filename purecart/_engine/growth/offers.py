@@ -10,12 +10,10 @@ from purecart._engine.growth.columns import CATEGORY
 from purecart._engine.growth.criterion import scan
 from purecart._engine.growth.linking import Case, part_for
 from purecart._engine.growth.restrictions import has_restrictions, keep_quantiles, restrict
-from purecart._engine.growth.scans import take_totals
+from purecart._engine.growth.scans import NEAR, take_totals
 from purecart._engine.growth.workspace import HEAVIER, Job, Work
 from purecart.arrays import Codes, Floats
-from purecart.scalar.conventions import TIE, tie_bar
-
-NEAR = TIE / 4  # of the loss: a cut that cannot beat the chosen one by more need not be tried
+from purecart.scalar.conventions import tie_bar
 
 
 @inline

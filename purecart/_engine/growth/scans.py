@@ -2,8 +2,8 @@
 
 A scan writes to `gains[i]` the gain of cutting after entry `i`, and returns the highest. It writes -inf where
 the next entry has the same code, and may where the cut is sure to lose. `by_criterion` serves any criterion
-of additive statistics. Where weights are whole, sums are exact, and three criteria have a shortcut that
-updates them in constant time.
+of additive statistics. Where weights are whole, their sums are exact, and three criteria have a shortcut
+that takes constant time for each entry.
 """
 
 import math
@@ -20,10 +20,13 @@ from purecart._engine.growth.linking import Case, part_for
 from purecart._engine.growth.workspace import Work
 from purecart.arrays import Array, Codes, Floats, Scalar
 from purecart.criteria import LOG_2, Criterion
+from purecart.scalar.conventions import TIE
 from purecart.scalar.estimates import running_deviations
 
 Scan: TypeAlias = Callable[[Work, Codes, Floats], float]
 
+ROUNDING = 2.0**-50  # eight times that of one operation
+NEAR = TIE / 4  # of the node's loss: a cut that cannot beat the chosen one by more need not be tried
 SLACK = 1e-9  # of the node's loss: far more than rounding or the tolerance for ties
 UNROLLED = 8  # up to this many statistics, `by_criterion` is compiled for their exact number
 
@@ -33,15 +36,21 @@ BOUNDARY = np.array([-np.inf, 0.0])
 
 
 def by_variance(work: Work, line: Codes, gains: Floats) -> float:
-    """Squared error, or Gini for two classes, which is twice the variance of the class."""
+    """Squared error, or Gini for two classes, which is twice the variance of the class.
+
+    Residuals are summed from each end, since a light side's sum would drown in the rounding of the total.
+    """
     entries, total, whole_sum, is_gini = work.entries, work.at.mass, work.at.sum, work.classes > 0
-    scale, count, partial, top = (2 if is_gini else 1) / total, 0, 0.0, -np.inf
+    scale, count, partial, rest, top = (2 if is_gini else 1) / total, 0, 0.0, 0.0, -np.inf
     floor = _floor(work) / scale
+    for i in range(0 if is_gini else len(line) - 1, 0, -1):
+        gains[i - 1] = rest = rest + entries[position(line[i])].amount
     for i in range(len(line) - 1):
         entry = entries[position(line[i])]
         count += entry.count
         partial += entry.amount * entry.label if is_gini else entry.amount
-        excess, balance, gains[i] = partial * total - whole_sum * count, count * (total - count), -np.inf
+        rest, right = whole_sum - partial if is_gini else gains[i], total - count
+        excess, balance, gains[i] = partial * right - rest * count, count * right, -np.inf
         if excess * excess >= floor * balance:
             gains[i] = gain = _at_boundary(scale * excess * excess / balance, line[i + 1])
             top = max(top, gain)
@@ -89,7 +98,37 @@ def by_entropy(work: Work, line: Codes, gains: Floats) -> float:
         gain = (whole - (table[left] + table[total - left]) + change) * (1 / LOG_2)
         gains[i] = gain = _at_boundary(gain, line[i + 1])
         top = max(top, gain)
+    # In a large node that is nearly pure, the table's rounding could break a tie.
+    if ROUNDING * whole > NEAR * work.at.loss and top > -np.inf:
+        return _refine_entropy(work, line, gains, top - 4 * ROUNDING * whole * work.at.width)
     return top
+
+
+@inline
+def _refine_entropy(work: Work, line: Codes, gains: Floats, bar: float) -> float:
+    """Work out again, without cancellation, the gains that reach a bar. Return the highest."""
+    totals, passed = work.totals, cleared(stretch(work.passed, 0, work.at.width))
+    total, left, top = work.at.count, 0, -np.inf
+    for i in range(len(line) - 1):
+        entry = work.entries[position(line[i])]
+        passed[entry.label] += entry.count
+        left += entry.count
+        if gains[i] >= bar:
+            nats = 0.0
+            for label in range(len(passed)):
+                first, both = passed[label], totals[label]
+                nats += (
+                    _surprise(both, total) - _surprise(first, left) - _surprise(both - first, total - left)
+                )
+            gains[i] = nats / LOG_2
+            top = max(top, gains[i])
+    return top
+
+
+@inline
+def _surprise(count: int, total: int) -> float:
+    """count · ln(total / count)."""
+    return count * math.log1p((total - count) / count) if count else 0.0
 
 
 def by_median(work: Work, line: Codes, gains: Floats) -> float:

@@ -12,7 +12,8 @@ from purecart._engine.growth.entries import code_at
 from purecart._engine.growth.hands import line_of_keys, offer_lane
 from purecart._engine.growth.lines import count_present, is_constant, line_along
 from purecart._engine.growth.linking import part
-from purecart._engine.growth.offers import NEAR, offer_chain
+from purecart._engine.growth.offers import offer_chain
+from purecart._engine.growth.scans import NEAR
 from purecart._engine.growth.sums import line_of_values, settle_derived
 from purecart._engine.growth.workspace import BINNED, CONSTANT, HAND, Job, Work
 from purecart.scalar import keys

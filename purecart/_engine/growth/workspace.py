@@ -1,6 +1,6 @@
 """All that the grower reads and writes. `allocation` makes it."""
 
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -46,6 +46,8 @@ UNASKED, ASKED, SURROGATE = range(3)  # in `role`
 HEAVIER = -2  # in `missing`, where training saw no gap
 
 # Where the grower is: how full its lists are; then the node, the hand and the axis that it is at.
+# Gains and `loss` are mass times impurity. Some cut is sure to gain `floor`; `best` is the highest gain that
+# has been offered, and `chosen` is that of the first cut to be tied with it.
 PLACE = _record(
     i8="trees jobs ready nodes counts questions terms branches failed "
     "runs width count cells method is_entered is_rated is_in_doubt "
@@ -58,8 +60,6 @@ PLACE = _record(
 # Where a node's stretch of a column's order starts, this may stand in place of a step.
 UNSORTED = 2**32 - 1
 
-Ranks: TypeAlias = Annotated[Codes, "read only"]
-
 GAP = 2  # the answer of a row that has no value, or a category that the question does not know
 ALONE, SORTED, BINNED = range(3)  # how a node's columns are put in order
 HAND = WIDTH  # the most columns that are dealt at once, and the lane of one that is tried alone
@@ -70,7 +70,7 @@ class Work(NamedTuple):
     """The table, the recipe, the trees so far, and scratch. Threads share the fields before `at`."""
 
     # The table: see Dataset and Columns.
-    codes: Ranks
+    codes: Codes
     levels: Floats
     starts: Ints
     all_targets: Floats
