@@ -94,7 +94,8 @@ def _mass_in(work: Work, run: int, cell: int) -> Lanes:
 def _balance(work: Work, left: Lanes) -> Lanes:
     """left · right, at the nearest place that leaves a row on either side, as every cut does."""
     left = minimum(maximum(left, work.lightest), work.at.mass - work.lightest)
-    return left * (work.at.mass - left)
+    balance: Lanes = left * (work.at.mass - left)
+    return balance
 
 
 @inline

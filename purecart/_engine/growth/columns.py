@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from purecart._engine.compiler import entry
+from purecart._engine.compiler import entry, wide
 from purecart._engine.growth.twins import Twins, twins_in
 from purecart.arrays import Array, Codes, Floats
 from purecart.data.dataset import Dataset
@@ -100,7 +100,7 @@ def _bin(
     An ordered category may have codes that no row uses, and more codes than there are rows.
     """
     for column in range(first, len(traits), step):
-        codes, gap, most = all_codes[column], np.int64(traits[column].gap), np.int64(traits[column].bins)
+        codes, gap, most = all_codes[column], wide(traits[column].gap), wide(traits[column].bins)
         is_uneven = most < gap < len(codes)  # otherwise each code counts as one row
         for code in range(gap + 1):
             counts[code] = not is_uneven
