@@ -65,27 +65,38 @@ def deal(work: Work, job: Job, first: int) -> int:
     is_extra, is_sorted, is_binned = 0 < work.draws <= first, at.method == SORTED, at.method == BINNED
     end = min(work.draws, len(deck)) if first < work.draws else len(deck)
     room = (LANES if is_sorted else 1) if is_extra else HAND if is_sorted else LANES
-    turn, held, bins, has_gaps, has_wide = first, 0, 0, 0, 0
-    while turn < end and held < room:
+    turn, held = first, 0
+    while turn < end and held < room:  # arithmetic stands in for branches that nothing could predict
         deck[turn] = hand[held] = feature = keys.draw(deck, job.key, turn) if work.draws else work.pool[turn]
-        column, has_cuts = work.columns[feature], not is_constant(work, job, feature)
-        is_ordered = column.kind != CATEGORY
-        # A wide bin needs a bound. Arithmetic stands in for branches, which nothing could predict here.
-        suits_bins = is_ordered if work.is_random else (column.has_wide == 0) | (at.is_rated > 0) & is_ordered
-        joins = has_cuts & (is_sorted | is_binned & suits_bins)
+        joins = has_cuts = not is_constant(work, job, feature)
+        if not is_sorted:
+            joins &= is_binned & _suits_bins(work, feature)
         work.lanes[turn] = joins * held + (not joins) * (CONSTANT - has_cuts)  # CONSTANT - 1 is HAND
-        bins, has_gaps = max(bins, joins * column.bins), has_gaps | joins & column.has_gaps
-        has_wide, held, turn = has_wide | joins & column.has_wide, held + joins, turn + 1
+        held, turn = held + joins, turn + 1
         if is_extra & has_cuts & (not joins):
             break
     if held:
         store(hand, held, everywhere(hand[0]))  # idle lanes repeat a column
-        at.held, at.bins, at.has_gaps, at.has_wide = held, bins, has_gaps, has_wide
+        at.held, at.bins, at.has_gaps, at.has_wide = held, 0, False, False
+        for lane in range(held if is_binned or work.strategy.has_gaps else 0):
+            column = work.columns[hand[lane]]
+            at.bins, at.has_gaps = max(at.bins, column.bins), at.has_gaps | column.has_gaps
+            at.has_wide |= column.has_wide
         if work.is_random:
             at.bins, at.has_wide = 2, False
             cut_hand(work, job, first, turn)
         _rate(work, job, not is_extra or is_binned)
     return turn
+
+
+@inline
+def _suits_bins(work: Work, feature: int) -> bool:
+    """A wide bin needs a bound."""
+    column = work.columns[feature]
+    is_ordered = column.kind != CATEGORY
+    return bool(
+        is_ordered if work.is_random else (column.has_wide == 0) | (work.at.is_rated > 0) & is_ordered
+    )
 
 
 @inline

@@ -21,8 +21,8 @@ from purecart._engine.extensions.lanes import (
 from purecart._engine.extensions.views import onward, own
 from purecart._engine.growth.entries import enter_rows, residual_of
 from purecart._engine.growth.linking import Case, part, part_for
-from purecart._engine.growth.offers import choose, may_lead
-from purecart._engine.growth.workspace import HAND, HEAVIER, Job, Work
+from purecart._engine.growth.offers import choose_between, may_lead
+from purecart._engine.growth.workspace import HAND, Job, Work
 from purecart.arrays import Codes, Floats
 
 
@@ -166,8 +166,5 @@ def offer_lane(work: Work, lane: int) -> None:
     if bar < np.inf:
         while gains[cut * HAND] < bar:
             cut += 1
-        choose(work, gains[cut * HAND], HEAVIER)
-        question, keys = work.questions[work.at.questions], onward(work.keys, lane)
-        bits = work.strategy.position_bits
-        question.code, question.next_code = keys[cut * HAND] >> bits, keys[(cut + 1) * HAND] >> bits
-        question.threshold = np.nan
+        keys, bits = onward(work.keys, lane), work.strategy.position_bits
+        choose_between(work, gains[cut * HAND], keys[cut * HAND] >> bits, keys[(cut + 1) * HAND] >> bits)

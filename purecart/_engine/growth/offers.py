@@ -92,3 +92,11 @@ def may_lead(work: Work, top: float) -> float:
 def choose(work: Work, gain: float, missing: int) -> None:
     question, work.at.chosen = work.questions[work.at.questions], gain
     question.feature, question.terms, question.threshold, question.missing = work.at.feature, 0, 0.0, missing
+
+
+@inline
+def choose_between(work: Work, gain: float, code: int, next_code: int) -> None:
+    """Choose a threshold on a column that has no gaps here."""
+    choose(work, gain, HEAVIER)
+    question = work.questions[work.at.questions]
+    question.threshold, question.code, question.next_code = np.nan, code, next_code

@@ -3,7 +3,7 @@
 import numpy as np
 
 from purecart._engine.compiler import inline
-from purecart._engine.extensions.views import stretch
+from purecart._engine.extensions.views import own, stretch
 from purecart._engine.growth.bins import line_of_bins
 from purecart._engine.growth.categories import offer_categories
 from purecart._engine.growth.columns import CATEGORY
@@ -12,12 +12,14 @@ from purecart._engine.growth.entries import code_at
 from purecart._engine.growth.hands import line_of_keys, offer_lane
 from purecart._engine.growth.lines import count_present, is_constant, line_along
 from purecart._engine.growth.linking import part
-from purecart._engine.growth.offers import offer_chain
+from purecart._engine.growth.offers import choose_between, offer_chain
 from purecart._engine.growth.scans import NEAR
 from purecart._engine.growth.sums import line_of_values, settle_derived
-from purecart._engine.growth.workspace import BINNED, CONSTANT, HAND, Job, Work
+from purecart._engine.growth.workspace import BINNED, CONSTANT, HAND, SORTED, Job, Work
 from purecart.scalar import keys
 from purecart.scalar.conventions import TIE
+
+FEW = 6  # rows
 
 
 @part
@@ -26,7 +28,10 @@ def search(work: Work, job: Job) -> None:
     at, deck, pool = work.at, stretch(work.deck, 0, len(work.pool)), work.pool
     sums = work.draws if work.terms > 1 and len(pool) else 0
     at.best, at.floor, at.is_in_doubt = -np.inf, -np.inf, True
+    if job.size == 2 and work.strategy.is_rated and not work.is_random and _settle_pair(work, job):
+        return
     choose_method(work, job)
+    enough = _highest_possible_gain(work, job) - NEAR * at.loss if work.is_built_in else np.inf
     while at.is_in_doubt:  # a second round knows the best gain from the start, and so has no doubts
         at.chosen, at.is_in_doubt, dealt = -np.inf, False, 0
         for turn in range(sums + len(pool)):
@@ -48,9 +53,42 @@ def search(work: Work, job: Job) -> None:
                     offer_lane(work, lane)
                 else:
                     _try_axis(work, job, turn, lane)
-            is_perfect = work.is_built_in & (at.chosen >= at.loss - NEAR * at.loss)
-            if is_perfect | (work.draws > 0) & (work.draws <= turn + 1) & (at.chosen > -np.inf):
+            if (at.chosen >= enough) | (work.draws > 0) & (work.draws <= turn + 1) & (at.chosen > -np.inf):
                 break
+
+
+@inline
+def _settle_pair(work: Work, job: Job) -> bool:
+    """The first column to tell two rows apart is the best. Return False if a threshold cannot ask it."""
+    at, deck, rows = work.at, stretch(work.deck, 0, len(work.pool)), own(work.rows, job)
+    for i in range(len(deck) if work.draws else 0):
+        deck[i] = work.pool[i]
+    for turn in range(len(deck)):
+        at.feature = keys.draw(deck, job.key, turn) if work.draws else work.pool[turn]
+        column, one, other = (
+            work.columns[at.feature],
+            work.codes[at.feature, rows[0]],
+            work.codes[at.feature, rows[1]],
+        )
+        if one != other:
+            if column.kind == CATEGORY or max(one, other) == column.gap:
+                return False
+            at.best = at.loss
+            choose_between(work, at.loss, min(one, other), max(one, other))
+            break
+    return True
+
+
+@inline
+def _highest_possible_gain(work: Work, job: Job) -> float:
+    """In regression no cut beats the best along the targets, which a tiny node soon matches."""
+    at, left, excess, top = work.at, 0.0, 0.0, 0.0
+    if work.classes or job.size > FEW or at.margin or not (at.is_rated and at.method == SORTED):
+        return float(at.loss)
+    for i in range(job.size - 1):
+        left, excess = left + work.masses[i], excess + work.excesses[i]
+        top = max(top, excess * excess / (left * (at.mass - left)))
+    return float(top * at.mass)
 
 
 @inline

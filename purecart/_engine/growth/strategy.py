@@ -19,6 +19,7 @@ class Strategy(NamedTuple):
 
     is_rated: bool = False
     keeps_orders: bool = False
+    has_gaps: bool = True
     # A network sorts a node of up to so many rows, with so many bits of a key for a row's position.
     sorted_up_to: int = 0
     position_bits: int = 0
@@ -41,6 +42,7 @@ def strategy_of(training: Training, columns: Columns, seedlings: Seedlings) -> S
     return Strategy(
         is_rated=is_rated,
         keeps_orders=keeps_orders,
+        has_gaps=bool(columns.traits["has_gaps"].any()),
         sorted_up_to=min(TINY if keeps_orders else networks.LARGEST, 1 << position_bits),
         position_bits=position_bits,
         most_runs=most_runs,
