@@ -77,7 +77,7 @@ def _poll(
     run = max(cached // LANES * LANES, LANES, size)
     may_sort = len(slots.nodes) > WORTH_SORTING and trees >= 8 and width <= 4 * trees
 
-    def hear(cells: Cells, count: int, run: int) -> Floats:
+    def hear(cells: Cells, count: int) -> Floats:
         totals = np.zeros((outputs, count))  # numpy is slow along short rows
         poll(slots, layout.roots, layout.strides, cells, layout.sole, run, totals)
         totals /= layout.total_weight
@@ -87,9 +87,9 @@ def _poll(
         block = matrix[rows]
         if may_sort and len(block) >= 8 * LANES:
             order = _alike_together(layout, _cells(matrix, rows), len(block))
-            keep(rows.start + order, hear(_cells(block.take(order, axis=0)), len(block), LANES))
+            keep(rows.start + order, hear(_cells(block.take(order, axis=0)), len(block)))
         else:
-            keep(rows, hear(_cells(matrix, rows), len(block), run))
+            keep(rows, hear(_cells(matrix, rows), len(block)))
 
     most = max(RUNS * cached * (4 if may_sort else 1), run)  # more rows have nearer neighbours
     _in_blocks(work, len(matrix), workers, trees, min(most, BLOCK, MOST_WALKS // trees + 1))
