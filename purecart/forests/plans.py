@@ -110,7 +110,7 @@ def plan_of(
 
 
 def _sums_are_exact(training: Training, weights: Floats, sampling: Sampling) -> bool:
-    """Whether any sample's sums are the same in any order, so that the table's, the fastest, will do."""
+    """Whether any sample's sums are the same in any order, so that the training's, the fastest, will do."""
     heaviest_sample = np.array([weights.max() * math.ceil(len(weights) * max(sampling.most, 1))])
     is_plain = (
         bool(training.schema.classes)

@@ -60,19 +60,6 @@ def prefers_leaf(as_leaf: float, as_branch: float) -> bool:
     return as_leaf - TIE * abs(as_leaf) <= as_branch or as_branch == math.inf
 
 
-def kept_branches(parents: Sequence[int], as_leaves: Sequence[float]) -> list[bool]:
-    """Which nodes `prune` keeps as branches, given in preorder each one's parent and its cost as a leaf."""
-    is_branch, as_branches = [False] * len(parents), dict[int, float]()
-    for node in reversed(range(len(parents))):
-        cost, parent = as_leaves[node], parents[node]
-        if node in as_branches and not prefers_leaf(cost, as_branches[node]):
-            is_branch[node], cost = True, as_branches[node]
-        as_branches[parent] = as_branches.get(parent, 0.0) + cost
-    for node in range(1, len(parents)):
-        is_branch[node] &= is_branch[parents[node]]
-    return is_branch
-
-
 def with_children(node: Node, children: Sequence[Node]) -> Node:
     """A node with other children, or as a leaf if there are none. It is the same node if nothing changed."""
     if isinstance(node, Leaf):

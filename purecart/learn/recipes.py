@@ -1,13 +1,15 @@
 """Recipes: frozen values that say how to grow a tree."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from inspect import isfunction, signature
+from types import FunctionType
 from typing import Any, Literal, TypeAlias, get_args
 
 from attrs import evolve, field, fields, frozen
 
 from purecart import options
-from purecart.criteria import FOR_CLASSES, Criterion, absolute_error, entropy, squared_error
+from purecart.criteria import Criterion, absolute_error, entropy
 from purecart.errors import OptionError
 from purecart.learn.select import Selector, highest_gain, highest_gain_ratio
 from purecart.scalar.conventions import TIE
@@ -141,14 +143,13 @@ def _are_pairs(given: object) -> bool:
 
 
 def _takes_one_argument(function: object) -> bool:
-    if function in (
-        *FOR_CLASSES,
-        squared_error,
-        highest_gain,
-    ):  # a signature takes a tenth of a small tree's time
-        return True
+    return _binds_one_argument(function) if isfunction(function) else callable(function)
+
+
+@lru_cache  # reading a signature takes a tenth of a small tree's time
+def _binds_one_argument(function: FunctionType) -> bool:
     try:
-        return bool(signature(function).bind(())) if isfunction(function) else callable(function)
+        return bool(signature(function).bind(()))
     except TypeError:
         return False
 

@@ -69,8 +69,9 @@ class Sample:
     def summary(self) -> Summary:
         if classes := self.training.schema.classes:
             return ClassSummary(len(self.rows), np.bincount(self.labels, self.weights, len(classes)).tolist())
-        estimate = estimates.estimate(self.targets.tolist(), self.weights.tolist(), self.training.loss)
-        return ValueSummary(len(self.rows), *estimate[:3])
+        targets, weights = self.targets.tolist(), self.weights.tolist()
+        weight, value, spread, *_ = estimates.estimate(targets, weights, self.training.loss)
+        return ValueSummary(len(self.rows), weight, value, spread)
 
     @property
     def is_final(self) -> bool:

@@ -117,6 +117,7 @@ def has_whole_weights(weights: Floats) -> bool:
 
 
 def _canonical_order(data: Dataset[object]) -> Ints:
+    """Rows by target. Within a target they go by weight, unless sums are exact in any order."""
     if data.classes and has_whole_weights(data.weights):
         return np.argsort(data.targets.astype(np.uint16), kind="stable")
     if (data.weights == data.weights[0]).all():

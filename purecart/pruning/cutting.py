@@ -1,16 +1,30 @@
 """Cutting a tree by a mask. A node costs more to build than to prune, so none is built until it is wanted."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
 from purecart.arrays import Bools, Ints, sealed
 from purecart.data.schema import Label
-from purecart.learn.prune import with_children
+from purecart.learn.prune import prefers_leaf, with_children
 from purecart.tree.model import Tree, has_lazy_root, with_lazy_root
 from purecart.tree.nodes import Node, children_of
 from purecart.tree.outline import top_of
 from purecart.tree.recursion import Step, descend, unfold
+
+
+def kept_branches(parents: Sequence[int], as_leaves: Sequence[float]) -> list[bool]:
+    """Which nodes `learn.prune` keeps as branches, from each one's parent and cost as a leaf, in preorder."""
+    is_branch, as_branches = [False] * len(parents), dict[int, float]()
+    for node in reversed(range(len(parents))):
+        cost, parent = as_leaves[node], parents[node]
+        if node in as_branches and not prefers_leaf(cost, as_branches[node]):
+            is_branch[node], cost = True, as_branches[node]
+        as_branches[parent] = as_branches.get(parent, 0.0) + cost
+    for node in range(1, len(parents)):
+        is_branch[node] &= is_branch[parents[node]]
+    return is_branch
 
 
 def cut(tree: Tree[Label], parents: Ints, is_branch: Bools) -> Tree[Label]:

@@ -13,9 +13,9 @@ from purecart.data.dataset import Dataset
 from purecart.data.queries import encode, encode_targets
 from purecart.data.schema import Label
 from purecart.learn.budget import within_leaves
-from purecart.learn.prune import kept_branches, reduce_error, with_children
+from purecart.learn.prune import reduce_error, with_children
 from purecart.learn.risks import node_risks, risk_unit, verdicts
-from purecart.pruning.cutting import cut
+from purecart.pruning.cutting import cut, kept_branches
 from purecart.tree.model import Tree
 from purecart.tree.nodes import Leaf, Node, children_of, fold, preorder
 from purecart.tree.outline import outputs_of, parents_of

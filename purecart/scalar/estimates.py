@@ -69,10 +69,8 @@ def mean_deviance(targets: Numbers, weights: Numbers, shrink: float, mean: float
     """The mean Poisson deviance of `targets · shrink`."""
     total = half = 0.0
     for i in range(len(targets)):
-        total, half = (
-            total + weights[i],
-            half + weights[i] * excess_deviance((targets[i] * shrink - mean) / mean),
-        )
+        total += weights[i]
+        half += weights[i] * excess_deviance((targets[i] * shrink - mean) / mean)
     return 2 * mean * (half / total)
 
 

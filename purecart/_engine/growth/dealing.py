@@ -6,7 +6,7 @@ whose ceiling is below another's floor cannot win.
 
 import numpy as np
 
-from purecart._engine.compiler import inline
+from purecart._engine.compiler import inline, wide
 from purecart._engine.extensions.lanes import LANES, everywhere, store
 from purecart._engine.extensions.views import stretch
 from purecart._engine.growth.bins import count_hand, find_signs
@@ -57,6 +57,21 @@ def _margin(work: Work, job: Job) -> float:
     return float(rounding * at.loss + drift * (drift + 2 * np.sqrt(abs(at.loss))))
 
 
+@inline
+def refill_deck(work: Work) -> None:
+    """Draws shuffle the deck, so each round of them starts from the pool."""
+    for i in range(len(work.pool) if work.draws else 0):
+        work.deck[i] = work.pool[i]
+
+
+@inline
+def candidate(work: Work, job: Job, turn: int) -> int:
+    """The column for a turn: drawn from the deck, or else the pool's next."""
+    return wide(
+        keys.draw(stretch(work.deck, 0, len(work.pool)), job.key, turn) if work.draws else work.pool[turn]
+    )
+
+
 @part
 def deal(work: Work, job: Job, first: int) -> int:
     """Draw candidates into `deck` from a turn on, and give each a lane. Return the next hand's first turn."""
@@ -67,7 +82,7 @@ def deal(work: Work, job: Job, first: int) -> int:
     room = (LANES if is_sorted else 1) if is_extra else HAND if is_sorted else LANES
     turn, held = first, 0
     while turn < end and held < room:  # arithmetic stands in for branches that nothing could predict
-        deck[turn] = hand[held] = feature = keys.draw(deck, job.key, turn) if work.draws else work.pool[turn]
+        deck[turn] = hand[held] = feature = candidate(work, job, turn)
         joins = has_cuts = not is_constant(work, job, feature)
         if not is_sorted:
             joins &= is_binned & _suits_bins(work, feature)

@@ -59,7 +59,7 @@ def line_of_keys(work: Work, job: Job, lane: int) -> int:
 def weigh_rows(work: Work, job: Job) -> None:
     """Give each row its mass and its excess: what it adds to a side beyond the side's share.
 
-    Over two classes need the other classes' mass instead, and the place of the row's own in `running`.
+    With more than two classes, it gets the other classes' mass instead, and its class's place in `running`.
     """
     at, weights, targets = work.at, own(work.weights, job), own(work.targets, job)
     masses, excesses = work.masses, work.excesses
@@ -117,9 +117,7 @@ def _by_variance(work: Work, job: Job, keys: Codes, gains: Floats) -> Lanes:
         excess += take(excesses, key & positions)
         if i + 1 >= least:
             gain = excess * excess * scale / (left * (total - left))
-            gain = where(key ^ load(keys, (i + 1) * HAND) > positions, gain, -np.inf)
-            store(gains, i * HAND, gain)
-            top = maximum(top, gain)
+            top = maximum(top, _record(work, keys, gains, i, gain))
     return top
 
 
@@ -146,10 +144,17 @@ def _by_gini(work: Work, job: Job, keys: Codes, gains: Floats) -> Lanes:
         if i + 1 >= least:
             right = total - left
             gain = loss - 2 * (left_pairs * right + right_pairs * left) / (left * right)
-            gain = where(key ^ load(keys, (i + 1) * HAND) > positions, gain, -np.inf)
-            store(gains, i * HAND, gain)
-            top = maximum(top, gain)
+            top = maximum(top, _record(work, keys, gains, i, gain))
     return top
+
+
+@inline
+def _record(work: Work, keys: Codes, gains: Floats, i: int, gain: Lanes) -> Lanes:
+    """Store and return the gains of cutting after key `i`: -inf where the next key has the same code."""
+    is_boundary = load(keys, i * HAND) ^ load(keys, (i + 1) * HAND) > _positions(work)
+    gain = where(is_boundary, gain, -np.inf)
+    store(gains, i * HAND, gain)
+    return gain
 
 
 @inline

@@ -7,7 +7,7 @@ from purecart._engine.extensions.views import own, stretch
 from purecart._engine.growth.bins import line_of_bins
 from purecart._engine.growth.categories import offer_categories
 from purecart._engine.growth.columns import CATEGORY
-from purecart._engine.growth.dealing import choose_method, deal
+from purecart._engine.growth.dealing import candidate, choose_method, deal, refill_deck
 from purecart._engine.growth.entries import code_at
 from purecart._engine.growth.hands import line_of_keys, offer_lane
 from purecart._engine.growth.lines import count_present, is_constant, line_along
@@ -35,9 +35,8 @@ def search(work: Work, job: Job) -> None:
     while at.is_in_doubt:  # a second round knows the best gain from the start, and so has no doubts
         at.chosen, at.is_in_doubt, dealt = -np.inf, False, 0
         for turn in range(sums + len(pool)):
-            if work.draws and turn <= sums:
-                for i in range(len(pool)):
-                    deck[i] = pool[i]
+            if turn <= sums:
+                refill_deck(work)
             if turn < sums:
                 key = keys.derive(job.key, keys.COMBINATION, turn)
                 at.size = keys.draw_combination(deck, key, work.terms, work.spreads, work.coefficients)
@@ -60,16 +59,12 @@ def search(work: Work, job: Job) -> None:
 @inline
 def _settle_pair(work: Work, job: Job) -> bool:
     """The first column to tell two rows apart is the best. Return False if a threshold cannot ask it."""
-    at, deck, rows = work.at, stretch(work.deck, 0, len(work.pool)), own(work.rows, job)
-    for i in range(len(deck) if work.draws else 0):
-        deck[i] = work.pool[i]
-    for turn in range(len(deck)):
-        at.feature = keys.draw(deck, job.key, turn) if work.draws else work.pool[turn]
-        column, one, other = (
-            work.columns[at.feature],
-            work.codes[at.feature, rows[0]],
-            work.codes[at.feature, rows[1]],
-        )
+    at, rows = work.at, own(work.rows, job)
+    refill_deck(work)
+    for turn in range(len(work.pool)):
+        at.feature = candidate(work, job, turn)
+        column, codes = work.columns[at.feature], work.codes[at.feature]
+        one, other = codes[rows[0]], codes[rows[1]]
         if one != other:
             if column.kind == CATEGORY or max(one, other) == column.gap:
                 return False

@@ -10,6 +10,7 @@ from purecart._engine.compiler import inline
 from purecart._engine.extensions.views import own, stretch
 from purecart._engine.growth.answers import keep_question, open_question
 from purecart._engine.growth.criterion import impurity_of
+from purecart._engine.growth.entries import residual_of
 from purecart._engine.growth.linking import Case, part_for
 from purecart._engine.growth.scans import cleared, count_pairs
 from purecart._engine.growth.search import search
@@ -108,8 +109,7 @@ def _measure_values(work: Work, job: Job) -> float:
     """Settle how the node's targets become residuals, and return its impurity."""
     at, node, targets, moments = work.at, work.nodes[job.node], own(work.targets, job), work.statistics[1]
     at.shrink, at.centre, at.stretch, at.scale = frame_of(work.loss, node.value, at.unit, work.unit)
-    at.lowest = (targets[0] * at.shrink - at.centre) * at.stretch
-    at.highest = (targets[-1] * at.shrink - at.centre) * at.stretch
+    at.lowest, at.highest = residual_of(work, targets[0]), residual_of(work, targets[-1])
     at.runs, at.mass, at.reach = 2, node.weight, max(-at.lowest, at.highest)
     # Cells lose the spread within them, which only these two losses can do without.
     at.width = work.loss == SQUARED or work.loss == POISSON
