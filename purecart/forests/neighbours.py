@@ -19,7 +19,7 @@ from purecart._support.threads import worker_count
 from purecart.data.dataset import Dataset
 from purecart.data.encode import encode, encode_targets
 from purecart.errors import DataError
-from purecart.forests.bags import Bags, bags_of, for_each_tree, samples_of
+from purecart.forests.bags import Bags, for_each_tree, samples_of
 from purecart.forests.sampling import balance, capped, drawing_order
 from purecart.tree.counts import SparseMatrix
 from purecart.tree.forest import Forest, Model, trees_of
@@ -97,42 +97,21 @@ class Leaves:
         return _grouped(rows, nodes, shares, (len(matrix), starts[-1]))
 
 
-def neighbours(
-    model: Model[object],
-    data: Dataset[object],
-    matrix: Floats | None,
-    *,
-    weights: Floats | None = None,
-    backend: Backend = "auto",
-    workers: int | None = None,
-) -> Iterator[Block]:
-    """The weight of each training row for each row of an encoded table, a block of rows at a time.
-
-    Args:
-        model: A Tree or a Forest.
-        data: The data that it was grown on, in any order. Other data is refused.
-        matrix: From `encode_for`. With None, the rows of `data` are asked about, out of bag.
-        weights: What each row of `data` counts for within a leaf, in place of its own weight.
-        backend: "definition" or "compiled" forces one. They give equal results.
-        workers: The number of threads. By default, one for each core.
-
-    >>> import numpy as np, purecart as pc
-    >>> data = pc.regression({"x": [1, 2, 9]}, [10, 20, 90], weights=[1, 3, 1])
-    >>> (block,) = neighbours(pc.grow(data, pc.cart(max_depth=1)), data, np.array([[0.0], [8.0]]))
-    >>> block.weights.dense().tolist()
-    [[0.25, 0.75, 0.0], [0.0, 0.0, 1.0]]
-    """
-    if matrix is None:
-        bags_of(model, data)  # type: ignore[arg-type]  # it refuses a tree
-    leaves = leaves_of(model, data, weights, backend, workers)
-    asked = encode(model.schema, data) if matrix is None else matrix
-    return leaves.neighbours(asked, out_of_bag=matrix is None)
-
-
 def leaves_of(
     model: Model[object], data: Dataset[object], weights: Floats | None, backend: Backend, workers: int | None
 ) -> Leaves:
-    """Send each tree's sample down it again. A tree that does not know its sample must have had every row."""
+    """Send each tree's sample down it again. A tree that does not know its sample must have had every row.
+
+    Args:
+        data: The data that the model was grown on, in any order. Other data is refused.
+        weights: What each row of `data` counts for within a leaf, in place of its own weight.
+
+    >>> import numpy as np, purecart as pc
+    >>> data = pc.regression({"x": [1, 2, 9]}, [10, 20, 90], weights=[1, 3, 1])
+    >>> leaves = leaves_of(pc.grow(data, pc.cart(max_depth=1)), data, None, "auto", 1)
+    >>> [block.weights.dense().tolist() for block in leaves.neighbours(np.array([[0.0], [8.0]]))]
+    [[[0.25, 0.75, 0.0], [0.0, 0.0, 1.0]]]
+    """
     trees, workers = trees_of(model), worker_count(workers)
     options.instance("data", data, Dataset, "from classification or regression")
     forest = model if isinstance(model, Forest) else Forest(trees)

@@ -10,7 +10,7 @@ from purecart.data.follow_up import FollowUp
 from purecart.data.read.tables import Table, as_column
 from purecart.data.read.tasks import read_times
 from purecart.errors import DataError, ModelError
-from purecart.forests.neighbours import neighbours
+from purecart.forests.neighbours import leaves_of
 from purecart.tree.counts import SparseMatrix
 from purecart.tree.encoding import encode_for
 from purecart.tree.forest import Model, trees_of
@@ -34,7 +34,7 @@ def predict_survival(
         model: A tree or a forest.
         data: From `survival`: the data that it was grown on. Other data is refused.
         table: The rows to predict, as for `predict`.
-        times: A list of times, in any order.
+        times: A list of times, in any order: numbers, or durations if the data was in days or durations.
         backend: "definition" or "compiled" forces one. They give equal results.
         workers: The number of threads. By default, one for each core.
 
@@ -47,7 +47,7 @@ def predict_survival(
     asked = read_times("a time", as_column("times", times))
     matrix = encode_for(model, table)
     curves = np.empty((len(matrix), len(asked)))
-    for block in neighbours(model, data, matrix, weights=seen.weights, backend=backend, workers=workers):
+    for block in leaves_of(model, data, seen.weights, backend, workers).neighbours(matrix):
         curves[block.rows] = kaplan_meier(seen, block.weights, asked)
     return curves
 

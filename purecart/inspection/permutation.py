@@ -127,6 +127,7 @@ def permutation_importance(
         with_features(given, model.schema),
     )
     (judge, unit), workers = _score(score, model, data), worker_count(workers)
+    targets = judge.truth_in(targets)
 
     bags = _training_bags(model, data, matrix, backend) if isinstance(model, Forest) else None
     counted = data.weights if bags is None or bags.is_even else _evened(bags, len(trees), data)

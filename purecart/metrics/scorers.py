@@ -7,7 +7,7 @@ from functools import partial
 from typing import TypeAlias
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
 from purecart import criteria
 from purecart._support.arrays import Floats, Ints, Labels
@@ -19,7 +19,7 @@ from purecart.errors import OptionError
 from purecart.metrics.losses import Loss, brier_losses, log_losses, mean_area, mean_of, verdict_losses
 from purecart.metrics.probabilities import auc, brier, log_loss
 from purecart.metrics.regression import mae, mse, poisson_deviance
-from purecart.metrics.survival import concordance
+from purecart.metrics.survival import concordance, concordance_of
 
 Metric: TypeAlias = Callable[..., float]
 Measure: TypeAlias = Callable[[Floats, Floats, Floats], float]  # of outputs, targets and weights
@@ -46,6 +46,7 @@ class Score:
         measure: The score of some rows' outputs, given their targets and weights. NaN if they have none.
         loss: Each row's part, if the score is the mean of those.
         risk: The risk whose pruning path suits the score, or None for the tree's own.
+        truth: What `measure` is given for each row of the data, if that is not the row's target.
     """
 
     name: str
@@ -53,6 +54,10 @@ class Score:
     higher_is_better: bool = False
     loss: Loss | None = None
     risk: Criterion | None = None
+    truth: Floats | None = None
+
+    def truth_in(self, targets: Floats) -> Floats:
+        return targets if self.truth is None else self.truth
 
     @property
     def sign(self) -> int:
@@ -70,7 +75,7 @@ def score_of(metric: Metric, schema: Schema[object], data: Dataset[object], deci
     if not callable(metric):
         raise OptionError(f"score must be a function, such as purecart.brier, not {metric!r:.60}")
     if metric is concordance:
-        raise OptionError("concordance cannot be a score here: leave score= out, to use the deviance")
+        return _concordance(data)
     name = next((name for ours, name in NAMES.items() if ours is metric), None)
     if name and (metric in (brier, log_loss, auc)) != bool(schema.classes):
         cure = "brier, log_loss or auc" if schema.classes else "mse, mae or poisson_deviance"
@@ -88,6 +93,19 @@ def score_of(metric: Metric, schema: Schema[object], data: Dataset[object], deci
         raise OptionError("score poisson_deviance needs targets of 0 or more")
     loss = "squared_error" if metric is mse else "absolute_error" if metric is mae else "poisson"
     return of_losses(name, partial(verdict_losses, Schema((), loss=loss), 1.0))  # type: ignore[arg-type]
+
+
+def _concordance(data: Dataset[object]) -> Score:
+    """A row's outcome is a time and an event, so it is given by its position. Its weight is an exposure."""
+    if (seen := data.follow_up) is None:
+        raise OptionError("score concordance is for data from survival()")
+
+    def measure(outputs: Floats, positions: Floats, exposures: Floats) -> float:
+        rows = positions.astype(np.intp)
+        own, shares = seen.take(rows), exposures / data.weights[rows]
+        return concordance_of(evolve(own, weights=own.weights * shares), outputs[:, 0])
+
+    return Score("concordance", measure, higher_is_better=True, truth=np.arange(len(data), dtype=float))
 
 
 def _by_trial(metric: Metric, schema: Schema[object], data: Dataset[object], decide: Decide) -> Score:

@@ -18,7 +18,7 @@ from purecart.criteria import Criterion
 from purecart.data.dataset import Dataset
 from purecart.learn.risks import node_risks
 from purecart.metrics.losses import Loss, Losses
-from purecart.metrics.scorers import Measure
+from purecart.metrics.scorers import Score
 from purecart.pruning.schedules import Schedule, loops, schedules_of
 from purecart.tree.grafting import grafted
 from purecart.tree.model import Tree, packed_form
@@ -116,14 +116,14 @@ class Judge:
         return np.where(infinite, np.inf, mean), np.where(infinite, np.inf, np.sqrt(np.maximum(variance, 0)))
 
     def scores(
-        self, measure: Measure, trees: Sequence[Tree[object]], tests: Sequence[Ints], stop: Event
+        self, score: Score, trees: Sequence[Tree[object]], tests: Sequence[Ints], stop: Event
     ) -> Iterator[Floats]:
         """For each tree, the score of its held-out rows at each alpha."""
         for fold in self._walk(grafted(trees), trees, tests):
-            targets, weights = self.data.targets[fold.rows], self.data.weights[fold.rows]
+            targets, weights = score.truth_in(self.data.targets)[fold.rows], self.data.weights[fold.rows]
             if factors := fold.tree.schema.prior_weights:
                 weights = weights * np.take(factors, targets.astype(np.intp))
-            yield fold.along_path([measure(said, targets, weights) for said in fold.outputs(stop)])
+            yield fold.along_path([score.measure(said, targets, weights) for said in fold.outputs(stop)])
 
     def _walk(
         self, whole: Tree[object], trees: Sequence[Tree[object]], tests: Sequence[Ints]

@@ -198,7 +198,7 @@ def _by_rows(trees: FoldTrees, judge: Judge, loss: Loss, scale: float) -> tuple[
 
 def _by_folds(trees: FoldTrees, judge: Judge, score: Score) -> tuple[Floats, Floats]:
     """The mean of the folds' scores, and its standard error. A fold that has no score is left out."""
-    scores = np.array(list(trees.judged(partial(judge.scores, score.measure))))
+    scores = np.array(list(trees.judged(partial(judge.scores, score))))
     has_score = ~np.isnan(scores).all(axis=1)
     scores, weights = (
         scores[has_score],
@@ -206,8 +206,8 @@ def _by_folds(trees: FoldTrees, judge: Judge, score: Score) -> tuple[Floats, Flo
     )
     if not has_score.any() or np.isnan(scores).any(axis=0).all():
         raise OptionError(
-            f"{score.name} has no value on the folds' held-out rows, as when each holds one class: "
-            "use fewer folds, or score=purecart.brier"
+            f"{score.name} has no value on the folds' held-out rows, as when each holds one class "
+            "or no event: use fewer folds, or another score, such as purecart.brier for classes"
         )
     shares = weights[:, None] / weights.sum()
     with np.errstate(invalid="ignore"):
@@ -220,7 +220,7 @@ def _on_training_rows(tree: Tree[object], judge: Judge, score: Score) -> Floats:
     """The score of each tree of the path, on the rows that it was grown on."""
     data, rows = judge.data, [np.arange(len(judge.data))]
     if score.loss is None:
-        return next(judge.scores(score.measure, [tree], rows, Event()))
+        return next(judge.scores(score, [tree], rows, Event()))
     judge = evolve(judge, shares=row_weights(data.weights, data.targets, tree.schema))
     with np.errstate(over="ignore", invalid="ignore"):  # of the standard error, which is not wanted
         return judge.mean_and_error(next(judge.sums(score.loss, [tree], rows, Event())))[0]

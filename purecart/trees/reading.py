@@ -108,7 +108,7 @@ def survival(
     row's time (LeBlanc and Crowley, 1992). They predict relative risks, and the whole table's is 1.
 
     Args:
-        time: A column's name, or how long each row was watched: a number, 0 or more.
+        time: A column's name, or how long each row was watched: a number, or a duration, which counts days.
         event: A column's name, or for each row 1 or True if that time ended in the event, and 0 or False if
             the row was censored.
 

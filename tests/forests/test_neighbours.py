@@ -5,9 +5,9 @@ import pytest
 
 import purecart as pc
 from purecart.data.encode import encode
-from purecart.errors import DataError, ModelError, OptionError
+from purecart.errors import DataError
 from purecart.forests import neighbours as module
-from purecart.forests.neighbours import neighbours
+from purecart.forests.neighbours import leaves_of
 
 RNG = np.random.default_rng(0)
 X, NEW = RNG.normal(size=(2, 120, 3))
@@ -23,9 +23,14 @@ SAMPLINGS = [
 ]
 
 
-def dense(model, data, table, **options):
-    matrix = None if table is None else encode(model.schema, table)
-    blocks = list(neighbours(model, data, matrix, **options))
+def neighbours(model, data, table):
+    """With no table, of the training rows, out of bag."""
+    matrix = encode(model.schema, data if table is None else table)
+    return leaves_of(model, data, None, "auto", None).neighbours(matrix, out_of_bag=table is None)
+
+
+def dense(model, data, table):
+    blocks = list(neighbours(model, data, table))
     assert [block.rows.start for block in blocks] == [0, *(block.rows.stop for block in blocks[:-1])]
     return np.vstack([block.weights.dense() for block in blocks])
 
@@ -48,8 +53,7 @@ def test_trees_and_forests_that_leave_no_row_out():
     assert whole.origin.caps
     for model in (tree, whole, pc.Forest([tree, pc.grow(DATA, pc.cart(max_depth=1))], weights=[1, 2])):
         assert dense(model, DATA, NEW) @ Y == pytest.approx(pc.predict(model, NEW))
-        with pytest.raises((ModelError, OptionError)):
-            neighbours(model, DATA, None)
+    assert not dense(tree, DATA, None)[WEIGHTS > 0].any()
 
 
 @pytest.mark.parametrize("balanced", [False, True, "weights"])

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import purecart as pc
-from purecart.forests.neighbours import neighbours
+from purecart.forests.neighbours import leaves_of
 
 RNG = np.random.default_rng(0)
 X, NEW = RNG.normal(size=(2, 300, 3))
@@ -52,7 +52,9 @@ def test_they_are_numpys_weighted_quantiles(seed, depth, missing, rows, digits, 
     data = pc.regression(x, Y.round(digits), weights=rng.lognormal(size=300) * (rng.random(300) > 0.1))
     forest = pc.grow_forest(data, pc.cart(max_depth=depth, missing=missing), trees=3, rows=rows, seed=seed)
     forest = forest.with_vote("average", weights=rng.random(3))
-    weights = np.vstack([block.weights.dense() for block in neighbours(forest, data, new)])
+    weights = np.vstack(
+        [block.weights.dense() for block in leaves_of(forest, data, None, "auto", 1).neighbours(new)]
+    )
     expected = [np.quantile(data.targets, quantiles, weights=own, method="inverted_cdf") for own in weights]
     assert np.array_equal(pc.predict_quantiles(forest, data, new, quantiles), expected)
 

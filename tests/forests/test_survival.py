@@ -156,6 +156,41 @@ def test_out_of_bag_gives_concordance_and_deviance(frame, data, forest):
     assert f"concordance {result.concordance:.4g}" in repr(result)
 
 
+def test_cross_validation_can_choose_by_concordance(frame):
+    frame = frame.assign(x=frame.x > 0.5)
+    weights, folds = 1 + np.arange(len(frame)) % 3, np.arange(len(frame)) % 2
+    data, recipe = pc.survival(frame, "years", "died", weights=weights), pc.cart(max_depth=1)
+    result = pc.cross_validate(data, recipe, folds=folds, score=pc.concordance)
+    risks = pc.predict(pc.grow(data, recipe), frame)  # each fold's stump asks the same question
+    halves = [
+        pc.concordance(frame.years[own], frame.died[own], risks[own], weights=weights[own])
+        for own in (folds == 0, folds == 1)
+    ]
+    assert result.table[0].training_risk == approx(
+        pc.concordance(frame.years, frame.died, risks, weights=weights)
+    )
+    assert result.table[0].cv_risk == approx(np.average(halves, weights=np.bincount(folds, data.weights)))
+    assert (result.table[-1].cv_risk, result.best.n_leaves) == (approx(0.5), 2)
+
+
+def test_shuffling_the_one_feature_of_a_stump_leaves_a_guess(frame, data, forest):
+    tree = pc.grow(data, pc.cart(max_depth=1))
+    for rows in (data, frame):
+        found = pc.permutation_importance(tree, rows, score=pc.concordance, repeats=40).mean
+        assert max(found.values()) == approx(pc.evaluate(tree, data).concordance - 0.5, abs=0.02)
+    assert max(pc.permutation_importance(forest, data, score=pc.concordance).mean.values()) > 0.03
+
+
+def test_durations_count_days(frame):
+    days = np.ceil(frame.years * 365).to_numpy()
+    rest, spans = frame.drop(columns="years"), pd.to_timedelta(days, "D")
+    data = pc.survival(rest, spans, "died")
+    assert data == pc.survival(rest, days, "died") == pc.survival(rest, list(spans.to_pytimedelta()), "died")
+    tree = pc.grow(data, pc.cart(max_depth=1))
+    curves = pc.predict_survival(tree, data, rest, [pd.Timedelta(hours=2400)])
+    assert (curves == pc.predict_survival(tree, data, rest, [100])).all() and curves.min() < 1
+
+
 def test_models_and_datasets_stay_what_they_are_when_saved(frame, data, forest):
     assert pickle.loads(pickle.dumps(data)) == data
     for opened in (pc.from_json(pc.to_json(forest)), pickle.loads(pickle.dumps(forest))):
@@ -178,7 +213,7 @@ def test_a_leaf_table_takes_rows_with_and_without_outcomes(frame, data):
         ([1, 2], [0, 0], "there are no events"),
         ([1, 2], [1, 2], "the event must be 1 or True .* row 1 has 2"),
         ([1, 2], [1, None], "the event is missing in row 1"),
-        ([1, 2], ["dead", "alive"], "the event must be numbers"),
+        ([1, 2], ["dead", "alive"], "holds text .* compare the column"),
         (None, [1, 0], "time must be a column's name"),
     ],
 )
@@ -203,7 +238,7 @@ def test_what_does_not_fit_is_refused(frame, data, forest):
         (lambda: pc.evaluate(forest, frame.drop(columns="years")), "'years'"),
         (lambda: pc.predict_quantiles(forest, data, frame, [0.5]), "use predict_survival"),
         (lambda: pc.predict_interval(forest, data, frame), "use predict_survival"),
-        (lambda: pc.cross_validate(data, score=pc.concordance), "leave score= out"),
+        (lambda: pc.cross_validate(plain, score=pc.concordance), r"for data from survival\(\)"),
         (lambda: pc.predict_survival(forest, plain, frame, [1]), r"make the data with survival\(\)"),
         (
             lambda: pc.predict_survival(pc.grow(plain, pc.cart(max_depth=0)), data, frame, [1]),

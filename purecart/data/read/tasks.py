@@ -15,6 +15,8 @@ from purecart.data.encode import example_of, is_exact
 from purecart.data.follow_up import FollowUp
 from purecart.data.read.cells import WORDS, plain_value
 from purecart.data.read.columns import (
+    Categories,
+    Points,
     as_numbers,
     holds,
     is_declared,
@@ -39,6 +41,7 @@ from purecart.data.warnings import warn_of_labels
 from purecart.errors import DataError, KindError, OptionError
 
 MOST_LEVELS = 8  # of a column's name in pandas
+DAY = 86_400e6  # microseconds
 
 
 class Roles(NamedTuple):
@@ -254,7 +257,11 @@ def _check_rows(what: str, faulty: Bools, fault: str) -> None:
 
 def read_numbers(what: str, column: RawColumn) -> Floats:
     """A copy of a column that must hold a finite number in every row."""
-    read = without_text(what, read_column(what, column))
+    return _numbers(what, read_column(what, column))
+
+
+def _numbers(what: str, read: Points | Categories) -> Floats:
+    read = without_text(what, read)
     if (kind := holds(read)) not in ("number", None):
         raise KindError(f"{what} must be numbers but holds {WORDS[str(kind)]} ({example_of(read)})")
     numbers = as_numbers(read) + 0.0
@@ -264,19 +271,27 @@ def read_numbers(what: str, column: RawColumn) -> Floats:
 
 
 def read_times(what: str, column: RawColumn) -> Floats:
-    times = read_numbers(what, column)
+    """Numbers, or durations as days."""
+    read = read_column(what, column)
+    times = _numbers(what, Points("number", as_numbers(read) / DAY) if holds(read) == "duration" else read)
     _check_rows(what, times < 0, "is negative")
     return times
 
 
 def read_events(what: str, column: RawColumn) -> Bools:
-    events = read_numbers(what, column)
-    if len(rows := np.flatnonzero((events != 0) & (events != 1))):
-        raise DataError(
-            f"{what} must be 1 or True for an event and 0 or False for a censored row, but row {rows[0]} has "
-            f"{events[rows[0]]:g}: compare the column with the code that means an event"
-        )
-    return events > 0
+    """Which of two words or codes means an event is never guessed: "no" may answer "alive?"."""
+    read = without_text(what, read_column(what, column))
+    if holds(read) in ("number", None):
+        events = _numbers(what, read)
+        if not len(rows := np.flatnonzero((events != 0) & (events != 1))):
+            return events > 0
+        found = f"row {rows[0]} has {events[rows[0]]:g}"
+    else:
+        found = f"it holds {WORDS[str(holds(read))]} ({example_of(read)})"
+    raise DataError(
+        f"{what} must be 1 or True for an event and 0 or False for a censored row, but {found}: "
+        "compare the column with the code that means an event"
+    )
 
 
 def _read_exposure(what: str, column: RawColumn) -> Floats:
