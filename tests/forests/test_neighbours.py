@@ -23,14 +23,14 @@ SAMPLINGS = [
 ]
 
 
-def neighbours(model, data, table):
+def neighbours(model, data, table, weights=None):
     """With no table, of the training rows, out of bag."""
     matrix = encode(model.schema, data if table is None else table)
-    return leaves_of(model, data, None, "auto", None).neighbours(matrix, out_of_bag=table is None)
+    return leaves_of(model, data, weights, "auto", None).neighbours(matrix, out_of_bag=table is None)
 
 
-def dense(model, data, table):
-    blocks = list(neighbours(model, data, table))
+def dense(model, data, table, weights=None):
+    blocks = list(neighbours(model, data, table, weights))
     assert [block.rows.start for block in blocks] == [0, *(block.rows.stop for block in blocks[:-1])]
     return np.vstack([block.weights.dense() for block in blocks])
 
