@@ -15,6 +15,7 @@ from sklearn.tree import BaseDecisionTree
 from purecart.data.schema import Column, Schema
 from purecart.errors import ModelError, OptionError
 from purecart.testing.conventions import SCIKIT_LEARN
+from purecart.testing.imported import Imported
 from purecart.tree.forest import Forest, Model
 from purecart.tree.model import Tree
 from purecart.tree.nodes import FlatNode, unflatten
@@ -43,7 +44,8 @@ def from_sklearn(model: object, *, features: Sequence[str] | None = None) -> Mod
 
     scikit-learn rounds features to float32. So each threshold moves to the last float64 that it would have
     sent left, and every row reaches the same leaf. `features` names the columns of a model that was fitted
-    on an array: by default they are x0, x1 and so on.
+    on an array: by default they are x0, x1 and so on. `check_tree` judges the result by scikit-learn's
+    conventions.
 
     >>> import purecart as pc
     >>> from sklearn.tree import DecisionTreeClassifier
@@ -106,7 +108,7 @@ def _tree(source: Any, schema: Schema[object]) -> Tree[object]:
             zip(_summaries(source, schema), children, asked, strict=True)
         )
     ]
-    return Tree(unflatten(nodes), schema)
+    return Imported(unflatten(nodes), schema, SCIKIT_LEARN)
 
 
 def _summaries(source: Any, schema: Schema[object]) -> Sequence[Summary]:

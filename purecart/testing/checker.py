@@ -1,6 +1,7 @@
 """The checker: is this a right tree for these rows and this recipe?"""
 
 import heapq
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 
@@ -30,7 +31,7 @@ from purecart.tree.model import Tree
 from purecart.tree.nodes import FlatNode
 from purecart.tree.summaries import ClassSummary
 
-MOST_FAULTS = 100
+MOST_FAULTS = 100  # of one kind
 
 
 def check_tree(
@@ -50,7 +51,7 @@ def check_tree(
         tree: From `grow`, `from_sklearn`, `from_dicts` or `from_arrays`, and not pruned.
         data: The rows that it was grown on.
         recipe: The options that it was grown with. By default, those of a full CART tree.
-        conventions: How its learner settles the details.
+        conventions: How its learner settles the details. An imported tree has its own by default.
 
     >>> import purecart as pc
     >>> data = pc.classification({"x": [1, 2, 3, 4], "z": [1, 1, 1, 2]}, ["a", "a", "b", "b"])
@@ -59,26 +60,33 @@ def check_tree(
     >>> print(check_tree(pc.grow(data, pc.cart(max_depth=0)), data))
     1 fault in 1 node.
     At the root (rows 0, 1, 2, 3):
-      it is a leaf, but [x <= 2.5] is allowed and gains 0.5
+      it is a leaf, but [x <= 2.5] is allowed and gains 0.5 (stopped early)
     """
     faults: list[Fault] = []
     remarks: dict[Unchecked | Note, str] = {}
     visited, tied = set[int](), set[int]()
-    for subtree, findings in _findings(start(tree, data, recipe, conventions), tree.n_leaves):
+    root, counts = start(tree, data, recipe, conventions), Counter[str]()
+    for subtree, findings in _findings(root, tree.n_leaves):
         visited.add(subtree.position)
         for finding in findings:
-            rows = tuple(subtree.sample.rows.tolist())
             if isinstance(finding, Fault):
-                faults.append(evolve(finding, node=subtree.position, path=subtree.path, rows=rows))
+                counts[finding.kind] += 1
+                if counts[finding.kind] <= MOST_FAULTS:
+                    faults.append(
+                        evolve(finding, node=subtree.position, path=subtree.path, rows=subtree.rows)
+                    )
             elif isinstance(finding, Tie):
                 tied.add(subtree.position)
             elif finding not in remarks:
-                remarks[finding] = f"{finding.text}. First seen: {location(subtree.path, rows)}"
-        if len(faults) >= MOST_FAULTS:
-            remarks[Unchecked("")] = f"the other nodes, as there were already {len(faults)} faults"
-            break
+                remarks[finding] = f"{finding.text}. First seen: {location(subtree.path, subtree.rows)}"
+    for kind, count in counts.items():
+        if count > MOST_FAULTS:
+            remarks[Note(kind)] = f"only {MOST_FAULTS} of the {count:,} faults of kind {kind!r} are counted"
+    faults.sort(key=lambda fault: len(fault.path))
+    waive = root.sample.problem.conventions.waive
     return Report(
-        faults=tuple(sorted(faults, key=lambda fault: len(fault.path))),
+        faults=tuple(fault for fault in faults if fault.kind not in waive),
+        waived=tuple(fault for fault in faults if fault.kind in waive),
         unchecked=tuple(text for remark, text in remarks.items() if isinstance(remark, Unchecked)),
         notes=tuple(text for remark, text in remarks.items() if isinstance(remark, Note)),
         nodes=len(visited),
@@ -119,10 +127,12 @@ def _findings(root: Subtree, leaves: int) -> Iterator[tuple[Subtree, list[Findin
         else:
             split = Split(sample, node.question, subtree.schema, node.surrogates)
             findings = judge_split(split)
-            if room is not None and not any(isinstance(finding, Fault) for finding in findings):
+            if room is not None and split.separates and not sample.is_pure:
                 gains[subtree.position] = sample.weighted(split.gain)
-            if errors and errors[subtree.position] >= selection.errors(sample) * (
-                1 - sample.problem.tolerance
+            if (
+                errors
+                and errors[subtree.position] >= selection.errors(sample) * (1 - sample.problem.tolerance)
+                and not sample.is_pure
             ):
                 findings.append(
                     split.fault("limit", "but its leaves make no fewer errors, so it must collapse")

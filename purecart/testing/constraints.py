@@ -22,11 +22,14 @@ CONSTRAINED = Fraction(9, 10)  # the share of its gain that counts for a monoton
 LEAST_SIGNAL = Fraction(1, 10**6)
 
 
-def stop(sample: Sample) -> str | None:
-    """Why a node must be a leaf, whatever its features hold."""
+def stop(sample: Sample) -> bool:
+    """Whether a node must be a leaf, whatever its features hold."""
+    return sample.is_pure or limit(sample) is not None
+
+
+def limit(sample: Sample) -> str | None:
+    """The limit of the recipe that forbids any split of a node."""
     recipe = sample.problem.recipe
-    if sample.is_pure:
-        return "its targets are all equal"
     if recipe.max_depth is not None and sample.depth >= recipe.max_depth:
         return f"max_depth is {recipe.max_depth}"
     rows = int(sample.sizes[0].sum()) * sample.sizes[1]

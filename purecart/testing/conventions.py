@@ -1,6 +1,7 @@
 """The choices that the textbook leaves open, and that one correct learner may make unlike another."""
 
 import math
+from collections.abc import Iterable
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
@@ -8,6 +9,7 @@ from attrs import evolve, field, frozen
 
 from purecart._support.options import instance, one_of, real, validator, whole
 from purecart.data.schema import Label, Schema, to_number
+from purecart.testing.report import KINDS
 from purecart.tree.model import Tree
 from purecart.tree.nodes import Branch, Node, fold
 from purecart.tree.questions import Question, Threshold
@@ -19,6 +21,13 @@ Ties: TypeAlias = Literal["any", "first"]
 Unseen: TypeAlias = Literal["heavier", "anywhere"]
 
 IS_FLAG = validator(instance, bool, "True or False")
+
+
+def _kinds(given: Iterable[str]) -> frozenset[str]:
+    kinds = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    for kind in kinds:
+        one_of("a kind of fault to waive", kind, KINDS)
+    return frozenset(kinds)
 
 
 @frozen(kw_only=True)
@@ -42,6 +51,7 @@ class Conventions:
             two classes, or a mean to predict, any number can be checked.
         spreads: Whether to check the spread that a regression node records.
         zero_means: Whether, under the Poisson loss, a child may have only zeros for targets.
+        waive: The kinds of fault that do not count, such as "pure" or "stopped early".
 
     >>> Conventions(comparison="<", placement="upper").boundary(3.0)
     2.9999999999999996
@@ -57,6 +67,7 @@ class Conventions:
     max_categories: int = field(default=12, validator=validator(whole, 2, 20))
     spreads: bool = field(default=True, validator=IS_FLAG)
     zero_means: bool = field(default=True, validator=IS_FLAG)
+    waive: frozenset[str] = field(default=frozenset(), converter=_kinds)
 
     def boundary(self, threshold: float) -> float:
         """The greatest float64 that a threshold sends to the first child."""

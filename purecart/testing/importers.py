@@ -19,6 +19,7 @@ from purecart.errors import ModelError, PurecartError
 from purecart.learn.recipes import Recipe
 from purecart.learn.training import prepare
 from purecart.testing.conventions import DEFAULT, Conventions
+from purecart.testing.imported import Imported
 from purecart.testing.samples import NO_ANSWER, Problem, Sample
 from purecart.testing.summary_checks import best_classes
 from purecart.tree.model import Tree
@@ -63,8 +64,8 @@ def from_dicts(
 
     A node that no row reaches has 0 rows, and by default its parent's prediction.
 
-    Thresholds are kept as they are, so give `check_tree` the same conventions. `restate` makes a tree that
-    follows them in `predict` too.
+    Thresholds are kept as they are, and `check_tree` reads them by the same conventions. `restate` makes a
+    tree that follows them in `predict` too.
 
     >>> import purecart as pc
     >>> data = pc.classification({"x": [1, 2, 3]}, ["a", "b", "b"])
@@ -78,8 +79,7 @@ def from_dicts(
 
     def step(arrival: _Arrival) -> Step[_Arrival, Node]:
         node, sample, is_reached = arrival
-        if not isinstance(node, Mapping) or not set(node) <= set(KEYS):
-            raise ModelError(f"a node must be a dict with keys from {KEYS}, unlike {brief(node)}")
+        _check_keys("node", node, KEYS)
         summary = _summary(node, sample, schema)
         if not (is_reached or node.get("rows") or any(node.get("counts", ()))):
             summary = _emptied(summary)
@@ -96,7 +96,7 @@ def from_dicts(
         return descend(arrivals, partial(Branch, summary, question))
 
     with _refusing_odd_values():
-        return cast(Tree[Label], Tree(unfold(step, _Arrival(root, problem.root)), schema))
+        return cast(Tree[Label], Imported(unfold(step, _Arrival(root, problem.root)), schema, conventions))
 
 
 @contextmanager
@@ -108,6 +108,13 @@ def _refusing_odd_values() -> Iterator[None]:
         raise
     except (ArithmeticError, TypeError, ValueError) as error:
         raise ModelError(f"a node holds a value of the wrong type or size: {error}") from error
+
+
+def _check_keys(what: str, node: object, keys: Sequence[str]) -> None:
+    if not isinstance(node, Mapping):
+        raise ModelError(f"a {what} must be a dict, unlike {brief(node)}")
+    if strangers := [key for key in node if key not in keys]:
+        raise ModelError(f"a {what} has the unknown key {brief(strangers[0])}: use keys from {keys}")
 
 
 def _number(key: str, value: Any) -> float:

@@ -1,10 +1,12 @@
 """What the checker finds, as values that also read as sentences."""
 
+from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 from attrs import frozen
+from toolz import unique
 
 from purecart.data.schema import Schema
 from purecart.export.wording import alternatives, counted, outcomes, subject
@@ -17,6 +19,8 @@ Kind: TypeAlias = Literal[
     "question",
     "threshold",
     "limit",
+    "pure",
+    "zero gain",
     "stopped early",
     "order",
     "default",
@@ -24,7 +28,9 @@ Kind: TypeAlias = Literal[
     "prediction",
 ]
 
-SHOWN = 5  # faults in a report's text
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+SHOWN = 5  # faults in a report's text, unless there are more kinds
 LISTED = 12  # rows, steps of a path, or categories in a fault's text
 
 
@@ -33,7 +39,7 @@ class Fault:
     """One thing that is wrong at one node.
 
     Attributes:
-        kind: What went wrong: see docs/checking.md.
+        kind: What went wrong, in a word that stays the same in every release: see docs/checking.md.
         problem: The same in a sentence.
         node: The node's position in `flatten(tree.root)`.
         path: The answers that lead to it from the root.
@@ -55,7 +61,7 @@ class Fault:
     better_gain: float | None = None
 
     def __str__(self) -> str:
-        return f"{location(self.path, self.rows)}:\n  {self.problem}"
+        return f"{location(self.path, self.rows)}:\n  {self.problem} ({self.kind})"
 
 
 @frozen(kw_only=True)
@@ -63,7 +69,8 @@ class Report:
     """The checker's findings on one tree.
 
     Attributes:
-        faults: What is wrong, nearest the root first.
+        faults: What is wrong, nearest the root first: up to 100 of each kind.
+        waived: The same for the kinds that the conventions waive. They do not count against `ok`.
         unchecked: What the checker could not decide. A report with any of these is not `ok`.
         notes: What is allowed, but worth knowing.
         nodes: The number of nodes visited.
@@ -71,6 +78,7 @@ class Report:
     """
 
     faults: tuple[Fault, ...] = ()
+    waived: tuple[Fault, ...] = ()
     unchecked: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     nodes: int = 0
@@ -81,6 +89,11 @@ class Report:
         """Whether the tree is shown to be right."""
         return not self.faults and not self.unchecked
 
+    @property
+    def kinds(self) -> tuple[Kind, ...]:
+        """Each distinct kind among the `faults`, in their order."""
+        return tuple(unique(fault.kind for fault in self.faults))
+
     def __bool__(self) -> bool:
         return self.ok
 
@@ -89,10 +102,21 @@ class Report:
         lines = [
             f"{verdict} in {counted(self.nodes, 'node')}{', but not all was checked' * bool(self.unchecked)}."
         ]
-        for heading, items in (("", self.faults), ("Not checked: ", self.unchecked), ("Note: ", self.notes)):
-            lines += [f"{heading}{item}" for item in items[:SHOWN]]
+        places = range(len(self.faults))
+        firsts = list(unique(places, key=lambda place: self.faults[place].kind))
+        shown = list(unique([*firsts, *places]))[: max(SHOWN, len(firsts))]
+        lines += [str(self.faults[place]) for place in sorted(shown)]
+        if others := [self.faults[place] for place in places if place not in shown]:
+            lines.append(f"... and {len(others):,} more: {_by_kind(others)}")
+        lines += [f"Waived: {_by_kind(self.waived)}"] * bool(self.waived)
+        for heading, items in (("Not checked", self.unchecked), ("Note", self.notes)):
+            lines += [f"{heading}: {item}" for item in items[:SHOWN]]
             lines += [f"... and {len(items) - SHOWN:,} more"] * (len(items) > SHOWN)
         return "\n".join(lines)
+
+
+def _by_kind(faults: Sequence[Fault]) -> str:
+    return ", ".join(f"{kind} ({count:,})" for kind, count in Counter(f.kind for f in faults).items())
 
 
 def require(holds: object, fault: str) -> None:
@@ -111,19 +135,24 @@ def location(path: Sequence[str], rows: Sequence[int]) -> str:
 
 
 def answer(question: Question, schema: Schema[object], child: int, has_missing: bool) -> str:
-    """What leads to one child. The side of missing values is only stated if the node has any."""
+    """What leads to one child, as a step of a path, whose "and" would bind tighter than an "or"."""
+    words, is_either = _answer(question, schema, child, has_missing)
+    return f"({words})" if is_either else words
+
+
+def _answer(question: Question, schema: Schema[object], child: int, has_missing: bool) -> tuple[str, bool]:
+    """The words, and whether they hold an "or". Missing values are only mentioned if the node has any."""
+    outcome = outcomes(question, schema, LISTED)[child]
     missing = ["missing"] * (has_missing and question.missing == child)
-    return f"{subject(question)} {alternatives(outcomes(question, schema, LISTED)[child], missing)}"
+    return f"{subject(question)} {alternatives(outcome, missing)}", bool(outcome and missing)
 
 
 def asked(question: Question, schema: Schema[object], has_missing: bool) -> str:
     """A question in brief."""
     count = len(outcomes(question, schema, 0))
-    return (
-        f"{count} ways on {subject(question)}"
-        if count > 2
-        else f"[{answer(question, schema, 0, has_missing)}]"
-    )
+    if count > 2:
+        return f"{count} ways on {subject(question)}"
+    return f"[{_answer(question, schema, 0, has_missing)[0]}]"
 
 
 def apart(first: Fraction, second: Fraction) -> tuple[str, str]:

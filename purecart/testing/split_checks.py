@@ -91,6 +91,8 @@ def stopped_early(candidate: Candidate, kind: Kind = "stopped early", because: s
         in_words(candidate.question, sample, sample.problem.data.schema),
     )
     problem = f"it is a leaf, but {words} is allowed and gains {figure(gain)}{because}"
+    if kind == "stopped early" and candidate.gain <= sample.slack:
+        kind = "zero gain"
     return Fault(kind, problem, better=candidate.question, better_gain=float(rounded(gain)))
 
 
@@ -113,6 +115,10 @@ class Split:
     @cached_property
     def children(self) -> Ints:
         return self.sample.scored(self.question)
+
+    @cached_property
+    def separates(self) -> bool:
+        return len(list(parts(self.children))) > 1
 
     @cached_property
     def sides(self) -> Ints:
@@ -167,20 +173,26 @@ class Split:
 
 
 def judge_split(split: Split) -> list[Finding]:
-    """The findings at a branch. Gains are only compared if its question is one that the recipe may ask."""
-    if reason := constraints.stop(split.sample):
-        return [split.fault("limit", f"but must be a leaf: {reason}")]
+    """The findings at a branch. No fault hides another, as long as the question has a gain to judge."""
+    sample = split.sample
+    findings: list[Finding] = [
+        split.fault("pure", "but must be a leaf: its targets are all equal")
+    ] * sample.is_pure
+    if reason := constraints.limit(sample):
+        findings.append(split.fault("limit", f"but must be a leaf: {reason}"))
+    if not split.separates:
+        return [*findings, split.fault("question", "which does not separate its rows")]
+    if sample.is_pure:
+        return findings
     if problem := _malformation(split):
-        return [split.fault("question", problem)]
-    own_stop = [OWN_STOP] * bool(split.sample.problem.recipe.stop)
-    return [*_limits(split), *_placement(split), *_defaults(split), *_comparison(split), *own_stop]
+        findings.append(split.fault("question", problem))
+    findings += [OWN_STOP] * bool(sample.problem.recipe.stop)
+    return [*findings, *_limits(split), *_placement(split), *_defaults(split), *_comparison(split)]
 
 
 def _malformation(split: Split) -> str | None:
     recipe, groups, question = split.sample.problem.recipe, split.groups, split.question
     used, sizes = len(list(parts(split.children))), np.bincount(split.sides, minlength=2)
-    if used < 2:
-        return "which does not separate its rows"
     if (question.missing is None) != (recipe.missing == "fractional") and np.isnan(groups.numbers).any():
         return f"but treats missing values otherwise than missing={recipe.missing!r} says"
     if isinstance(question, Oblique) and len(question.features) > recipe.terms:
@@ -219,7 +231,7 @@ def _limits(split: Split) -> Iterator[Finding]:
         own, bar = apart(sample.weighted(split.gain), least)
         yield split.fault("limit", f"whose gain, weighted by the node's share, is {own}: min_gain is {bar}")
     elif split.gain <= 0 and (least or problem.conventions.zero_gain == "refused"):
-        yield split.fault("limit", "which gains nothing")
+        yield split.fault("zero gain", "which gains nothing")
 
 
 def _placement(split: Split) -> Iterator[Finding]:

@@ -12,6 +12,7 @@ from purecart.data.schema import Schema
 from purecart.errors import DataError
 from purecart.learn.recipes import Recipe
 from purecart.testing.conventions import Conventions, restate
+from purecart.testing.imported import conventions_of
 from purecart.testing.report import answer
 from purecart.testing.samples import Problem, Sample
 from purecart.testing.split_checks import Split
@@ -32,6 +33,10 @@ class Subtree:
     @property
     def node(self) -> FlatNode:
         return self.nodes[self.position]
+
+    @property
+    def rows(self) -> tuple[int, ...]:
+        return tuple(self.sample.rows.tolist())
 
     @property
     def path(self) -> tuple[str, ...]:
@@ -60,6 +65,7 @@ def start(
 ) -> Subtree:
     """The whole tree, with all the rows."""
     options.instance("tree", tree, Tree, "from grow, from_sklearn, from_dicts or from_arrays")
+    conventions = conventions_of(tree, conventions)
     problem = Problem(data, Recipe() if recipe is None else recipe, conventions)
     if bool(tree.classes) != bool(data.classes):
         task = "classification" if tree.classes else "regression"

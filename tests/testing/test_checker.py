@@ -47,7 +47,7 @@ def test_a_fault_names_the_node_the_rows_and_both_splits():
     assert (below.taken.value, below.better.value) == (2.5, 3.5)
     assert str(below).split("\n") == [
         "Where z > 1.5 (rows 1, 2, 3, 4, 5):",
-        "  it splits [x <= 2.5], which gains 0.18, but [x <= 3.5] gains 0.48",
+        "  it splits [x <= 2.5], which gains 0.18, but [x <= 3.5] gains 0.48 (gain)",
     ]
     with pytest.raises(AssertionError, match="2 faults in 5 nodes"):
         pt.assert_tree(tree, STEPS, pc.cart(max_depth=2))
@@ -102,7 +102,7 @@ def test_zero_gains_ties_and_defaults_follow_the_conventions():
         (kinds(leaf, xor, zero_gain=z), kinds(second, xor, zero_gain=z))
         for z in ("taken", "refused", "either")
     ]
-    assert found == [({"stopped early"}, set()), (set(), {"limit"}), (set(), set())]
+    assert found == [({"zero gain"}, set()), (set(), {"zero gain"}), (set(), set())]
     assert kinds(second, xor, ties="first") == {"tie"}
     five = STEPS.subset(slice(5))
     assert kinds(stump(five, "x", 3.5, missing=1), five) == {"default"}

@@ -51,7 +51,7 @@ def test_arrays_may_be_numpys_and_of_any_depth():
     ("node", "words"),
     [
         ([], "must be a dict"),
-        ({"left": {}}, "keys from"),
+        (stump(a=1, b=2, c=3, d=4, left={}), "unknown key 'a'"),
         (stump(feature="y"), "feature must be one of"),
         (stump(feature=2), "feature must be one of"),
         (stump(threshold="high"), "must be a number"),
