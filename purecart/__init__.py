@@ -97,12 +97,13 @@ from purecart.tree.model import Tree
 from purecart.tree.nodes import Branch, FlatNode, Leaf, Node, flatten, fold, preorder, unflatten
 from purecart.tree.questions import Oblique, Partition, Question, Surrogate, Threshold
 from purecart.tree.recursion import descend, done, unfold
-from purecart.tree.summaries import ClassSummary, Summary, ValueSummary
+from purecart.tree.summaries import ClassSummary, Summary, ValueSummary, VectorSummary
 from purecart.trees.editing import cut_node, force_question, grow_below
 from purecart.trees.growing import grow
 from purecart.trees.prediction import leaf_of, predict, predict_proba
 from purecart.trees.reading import classification, regression, survival
 from purecart.trees.refitting import refit
+from purecart.trees.targets import one_target
 
 __all__ = [
     "Branch",
@@ -158,6 +159,7 @@ __all__ = [
     "Tree",
     "ValueScores",
     "ValueSummary",
+    "VectorSummary",
     "absolute_error",
     "accuracy",
     "auc",
@@ -209,6 +211,7 @@ __all__ = [
     "merge_leaves",
     "misclassification",
     "mse",
+    "one_target",
     "out_of_bag",
     "partial_dependence",
     "permutation_importance",

@@ -1,7 +1,7 @@
 """What a regression node predicts, and how far its targets lie from that.
 
-Targets come in rising order and every sum runs left to right, so the definition and the engine, which
-share these loops, agree to the last bit.
+Targets come in rising order (or, if there are several, in that of their keys) and every sum runs left to
+right, so the definition and the engine, which share these loops, agree to the last bit.
 """
 
 import math
@@ -90,9 +90,16 @@ def median_and_deviation(targets: Numbers, weights: Numbers) -> tuple[float, flo
 
 def estimate(targets: Numbers, weights: Numbers, loss: int) -> tuple[float, float, float, float, float]:
     """A node's weight, prediction and spread; then its unit, and what its residuals sum to for rounding."""
-    if targets[0] == targets[-1]:
-        return total_of(weights), targets[0], 0.0, 1.0, 0.0
-    unit = unit_of(targets[0], targets[-1])
+    return estimate_within(targets, weights, loss, targets[0], targets[-1])
+
+
+def estimate_within(
+    targets: Numbers, weights: Numbers, loss: int, low: float, high: float
+) -> tuple[float, float, float, float, float]:
+    """The same, given the least and the greatest target. Only a median then needs them in order."""
+    if low == high:
+        return total_of(weights), low, 0.0, 1.0, 0.0
+    unit = unit_of(low, high)
     if loss == ABSOLUTE:
         median, deviation = median_and_deviation(targets, weights)
         return total_of(weights), median, deviation, unit, 0.0
@@ -105,7 +112,12 @@ def estimate_runs(targets: Numbers, weights: Numbers, starts: Ints, loss: int, o
     """Fill a line of `out` with the weight, prediction and spread of the rows from each start to the next."""
     for run in range(len(out)):
         start, end = starts[run], starts[run + 1]
-        out[run, 0], out[run, 1], out[run, 2], _, _ = estimate(targets[start:end], weights[start:end], loss)
+        low = high = targets[start]
+        for i in range(start, end):
+            low, high = min(low, targets[i]), max(high, targets[i])
+        out[run, 0], out[run, 1], out[run, 2], _, _ = estimate_within(
+            targets[start:end], weights[start:end], loss, low, high
+        )
 
 
 def frame_of(loss: int, value: float, unit: float, root_unit: float) -> tuple[float, float, float, float]:

@@ -41,11 +41,12 @@ def growth_seconds(training: Training) -> float:
         2e-7 if training.criterion in criteria.ON_ARRAYS else 1e-5, 2e-8 * len(training.schema.classes)
     )
     by_row = rows * math.log2(branches + 2) * each
-    return (training.draws or len(training.pool)) * (2e-4 * branches + by_row)
+    axes = (training.draws or len(training.pool)) * (1 + len(training.schema.targets) / 2)
+    return axes * (2e-4 * branches + by_row)
 
 
 def compiles_growth(backend: Backend, training: Training, trees: float) -> bool:
-    is_supported = grower_supports(training.recipe)
+    is_supported = grower_supports(training.recipe) and not training.schema.targets
     return is_supported and wants_engine(backend, "growth.driver", trees and trees * growth_seconds(training))
 
 

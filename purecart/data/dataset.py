@@ -1,6 +1,7 @@
 """The frozen, encoded table that trees are grown on."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import compress, pairwise
 from operator import is_
 from typing import Any, Generic, TypeAlias
@@ -36,7 +37,7 @@ class Dataset(HasCache, Generic[Label]):
         codes: The rank of each value, as columns by rows.
         all_levels: The levels of every column, end to end.
         starts: Where each column's levels start in `all_levels`, and where the last ones end.
-        targets: For regression the values, otherwise positions in `classes`.
+        targets: For regression the values (rows by targets, if several), otherwise positions in `classes`.
         weights: The weight of each row.
         class_order: The classes in their declared order, if the target has one. Equality ignores it.
         follow_up: For survival, the `times`, `events` and `weights` as they were given. Otherwise None.
@@ -79,6 +80,11 @@ class Dataset(HasCache, Generic[Label]):
     def labels(self) -> Labels:
         """Each row's target, as it was given."""
         return self.schema.labels()[self.targets.astype(np.intp)] if self.classes else self.targets
+
+    @cached_property
+    def target_keys(self) -> Floats:
+        """A number for each row that sorts as its target does. Several sort by the first, then the next."""
+        return _ranks(self.targets) if self.schema.targets else self.targets
 
     @property
     def highest_class(self) -> Label | None:
@@ -175,7 +181,7 @@ class Dataset(HasCache, Generic[Label]):
 
     def _targets_of(self, rows: Ints) -> tuple[Floats, tuple[Label, ...]]:
         """Some rows' targets, and the classes that they have."""
-        targets = self.targets.take(rows)
+        targets = self.targets.take(rows, axis=0)
         if not self.classes:
             return targets, ()
         positions, used = targets.astype(np.intp), np.zeros(len(self.classes), bool)
@@ -189,10 +195,21 @@ class Dataset(HasCache, Generic[Label]):
         return self if self.weights.all() else self.subset(self.weights > 0)
 
 
+def _ranks(vectors: Floats) -> Floats:
+    """Each row's place among the distinct rows of a matrix, in dictionary order."""
+    ranks = np.zeros(len(vectors), np.intp)
+    for column in vectors.T:
+        values, places = np.unique(column, return_inverse=True)
+        ranks = np.unique(ranks * len(values) + places, return_inverse=True)[1] if ranks.any() else places
+        if ranks.max() + 1 == len(ranks):
+            break
+    return read_only(ranks.astype(float))
+
+
 def stratified_order(data: Dataset[object], seed: int) -> Ints:
     """A seeded shuffle of the rows, grouped by target, so that evenly spaced rows are a stratified sample."""
     shuffled = np.random.default_rng(options.whole("seed", seed, 0)).permutation(len(data))
-    targets = data.targets.astype(np.uint16) if data.classes else data.targets  # which sort in linear time
+    targets = data.targets.astype(np.uint16) if data.classes else data.target_keys  # which sort faster
     order: Ints = shuffled[np.argsort(targets[shuffled], kind="stable")]
     return order
 

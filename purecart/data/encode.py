@@ -22,6 +22,7 @@ from purecart.data.read.columns import (
 )
 from purecart.data.read.spellings import all_parsed, positions_in
 from purecart.data.read.tables import RawColumn, Table, check_present, columns_of
+from purecart.data.read.targets import target_positions
 from purecart.data.schema import Column, Schema, is_boolean, kind_of
 from purecart.data.warnings import warn_of_near_misses
 from purecart.errors import DataError, KindError, warn
@@ -225,6 +226,10 @@ def encode_targets(schema: Schema[object], data: Dataset[object]) -> Floats:
     """A Dataset's targets in a model's encoding. A class that the model never saw gets `len(classes)`."""
     if schema.task != data.schema.task:
         raise DataError(f"the model is for {schema.task}, so make the data with {schema.task}()")
+    if schema.targets != data.schema.targets:
+        return data.targets[
+            :, target_positions(schema.targets, data.schema.targets, "the model has", "the rows")
+        ]
     if not schema.classes:
         return data.targets
     if (found := kind_of(data.classes[0])) != (trained := kind_of(schema.classes[0])):

@@ -176,6 +176,8 @@ class Schema(Generic[Label], PickledByName):
     Attributes:
         columns: The features, in order.
         classes: The labels, in the order of every vector of counts. Empty for regression.
+        targets: For a regression of several targets, their names, in the order of every vector of values.
+            Otherwise empty.
         loss: For regression, what the leaves minimise.
         costs: `costs[true][predicted]`, by position in `classes`. Empty if every mistake costs 1.
         prior_weights: A factor for each class that turns its share in training into its prior. Empty if
@@ -187,7 +189,8 @@ class Schema(Generic[Label], PickledByName):
             value, or the second class's probability, moves as the feature rises.
         roles: Pairs of "target", "weights", "exposure" or "time" and the column that held it in training,
             where `evaluate` looks for it in a frame. Any but the target has None if it came as values. With
-            a "time", the task is survival and the target is the event.
+            a "time", the task is survival and the target is the event. Of several targets, the first stands
+            for all.
         flags: The columns of numbers in which training had just 0 and 1, and which so print as flags.
 
     The last five change no prediction, so they do not count in `==`.
@@ -198,6 +201,7 @@ class Schema(Generic[Label], PickledByName):
 
     columns: tuple[Column, ...] = field(converter=_values)
     classes: tuple[Label, ...] = field(default=(), converter=_values)
+    targets: tuple[str, ...] = field(default=(), converter=_values, repr=False, kw_only=True)
     loss: Loss = field(default="squared_error", validator=validator(_check_among, Loss), kw_only=True)
     costs: tuple[tuple[float, ...], ...] = field(default=(), converter=_matrix, kw_only=True)
     prior_weights: tuple[float, ...] = field(default=(), converter=_numbers, kw_only=True)
@@ -218,6 +222,10 @@ class Schema(Generic[Label], PickledByName):
             raise ModelError("a schema's columns must be Column values")
         _check_distinct("the columns' names", self.features, MAX_COLUMNS)
         _check_distinct("the classes", self.classes, MAX_CLASSES)
+        _check_distinct("the targets' names", self.targets, MAX_COLUMNS)
+        is_several = len(self.targets) > 1 and all(isinstance(name, str) for name in self.targets)
+        if self.targets and (not is_several or self.task != "regression" or self.monotonic):
+            raise ModelError("targets must be two or more names, for a regression with no constraints")
         if self.monotonic and (
             len(self.classes) > 2
             or not all(name in self.positions and sign in (1, -1) for name, sign in self.monotonic)
@@ -263,12 +271,18 @@ class Schema(Generic[Label], PickledByName):
             "classification" if self.classes else "survival" if "time" in dict(self.roles) else "regression"
         )
 
+    @property
+    def n_outputs(self) -> int:
+        """How many numbers a node gives: a probability for each class, or a value for each target."""
+        return len(self.classes or self.targets) or 1
+
     def column(self, name: str) -> Column:
         return self.columns[self.positions[name]]
 
     def in_brief(self) -> str:
         """The size, task and constraints, as the repr of a Dataset or model states them."""
         task = counted(len(self.classes), "class", "classes") if self.classes else self.task
+        task = counted(len(self.targets), "target") if self.targets else task
         ways = [f"{name!r} ({'rising' if sign > 0 else 'falling'})" for name, sign in self.monotonic[:5]]
         more = f" and {len(self.monotonic) - 5:,} more" if self.monotonic[5:] else ""
         constraints = f", monotonic in {', '.join(ways)}{more}" if ways else ""
@@ -281,6 +295,15 @@ class Schema(Generic[Label], PickledByName):
             isinstance(label, int) and abs(label) >= 2**63 for label in self.classes
         )
         return np.array(self.classes, self.label_dtype or (None if is_plain else object))
+
+
+def check_one_target(schema: Schema[object], verb: str) -> None:
+    """Refuse a model of several targets."""
+    if schema.targets:
+        raise ModelError(
+            f"{verb} takes a model of one target, not of several targets: "
+            f"pass each in turn, as in purecart.one_target(model, {schema.targets[0]!r})"
+        )
 
 
 NARROW_LABELS = ("int8", "int16", "int32", "uint8", "uint16", "uint32", "uint64", "float16", "float32")

@@ -85,7 +85,7 @@ class Shading:
 
     @property
     def has_levels(self) -> bool:
-        return self.event is not None or not self.schema.classes
+        return self.event is not None or not (self.schema.classes or self.schema.targets)
 
     def level(self, summary: Summary) -> float:
         return float(output(summary, self.schema)[self.event or 0])
@@ -108,7 +108,7 @@ class Shading:
 
     def fill(self, summary: Summary) -> str:
         """A node's background: its level's shade, or else its class's colour, as strong as it is sure."""
-        if not summary.rows:
+        if not summary.rows or self.schema.targets:  # no one scale suits several targets
             return WHITE
         if self.has_levels:
             return self.shade(self.level(summary))

@@ -14,7 +14,7 @@ from purecart.export.models import check_single, headline
 from purecart.tree.model import Tree
 from purecart.tree.nodes import Branch, Node, preorder
 from purecart.tree.outline import ends_of, weights_of
-from purecart.tree.summaries import ClassSummary, Summary, ValueSummary
+from purecart.tree.summaries import ClassSummary, Summary, ValueSummary, VectorSummary
 
 MAX_DEPTH = 100  # browsers flatten elements that nest 512 deep
 SHOWN = 20  # of the categories in a set, of the classes in the legend, and of those in a node
@@ -128,6 +128,8 @@ def _bar(summary: Summary, shading: colours.Shading) -> str:
             parts = [(colour, share) for colour, share in shading.mix(summary) if share >= 0.005]
         case ValueSummary():
             parts = [(colours.BLUE, colours.place_on(summary.predicted, shading.low, shading.high))]
+        case VectorSummary():  # no one scale suits several targets
+            return ""
         case _:
             assert_never(summary)
     spans = (f'<span style="background:{colour};width:{share:.1%}"></span>' for colour, share in parts)

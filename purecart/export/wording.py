@@ -20,7 +20,15 @@ from purecart.tree.forest import Model, columns_used, trees_of
 from purecart.tree.nodes import Branch
 from purecart.tree.outline import shares_rows, weighs_rows
 from purecart.tree.questions import Oblique, Partition, Question, Threshold
-from purecart.tree.summaries import ClassSummary, Summary, ValueSummary, counts_of, heaviest, prediction
+from purecart.tree.summaries import (
+    ClassSummary,
+    Summary,
+    ValueSummary,
+    VectorSummary,
+    counts_of,
+    heaviest,
+    prediction,
+)
 
 DIGITS = 6  # of predicted values and weights, which route nothing
 FLAG_CUT = 0.5  # the threshold between 0 and 1 that goes without saying
@@ -68,6 +76,8 @@ def figure(number: float, digits: int | None = DIGITS) -> str:
 
 def digits_for(root: Summary, digits: int = DIGITS) -> int:
     """`digits`, and as many more as a large offset in the target takes up, so that leaves look different."""
+    if isinstance(root, VectorSummary):
+        return max(digits_for(part, digits) for part in root.parts)
     if isinstance(root, ValueSummary) and 0 < root.spread < abs(root.value):
         return min(digits + int(math.log10(abs(root.value)) - math.log10(root.spread)), 17)
     return digits
@@ -295,8 +305,16 @@ def surrogate_lines(branch: Branch, schema: Schema[object], most: int | None = N
     return sentences
 
 
+def values_of(summary: VectorSummary, schema: Schema[object], digits: int | None) -> list[str]:
+    """What a node predicts for each of several targets."""
+    pairs = zip(schema.targets, summary.predicted, strict=True)
+    return [f"{show(name)} = {figure(value, digits)}" for name, value in pairs]
+
+
 def predicted(summary: Summary, schema: Schema[object], digits: int | None = DIGITS) -> str:
     """What a node predicts."""
+    if isinstance(summary, VectorSummary):
+        return ", ".join(values_of(summary, schema, digits))
     said = prediction(summary, schema)
     return show(said) if schema.classes else figure(cast(float, said), digits)
 
@@ -326,6 +344,12 @@ def mix(summary: Summary, schema: Schema[object], digits: int | None = DIGITS) -
             return [*counts, f"P({show(schema.classes[1])}) held at {figure(summary.estimate, digits)}"]
         case ValueSummary():
             return _moments(summary, schema, digits)
+        case VectorSummary():
+            weight = "exposure" if schema.loss == "poisson" else "weight" * (summary.weight != summary.rows)
+            spreads = " / ".join(figure(spread, digits and min(digits, 3)) for spread in summary.spread)
+            return [f"{weight} {figure(summary.weight, digits)}"] * bool(weight) + [
+                f"{SPREADS[schema.loss]} {spreads}"
+            ]
         case _:
             assert_never(summary)
 

@@ -16,16 +16,17 @@ from purecart._support.threads import in_threads, with_progress, worker_count
 from purecart.data.dataset import SAME, Dataset
 from purecart.data.encode import encode, encode_targets
 from purecart.data.follow_up import FollowUp
-from purecart.data.schema import Label
+from purecart.data.schema import Label, Schema
 from purecart.errors import DataError, ModelError
 from purecart.forests.polls import poll_of
 from purecart.forests.sampling import Urn, fingerprints, tree_key, urn_of
-from purecart.learn.risks import row_losses
+from purecart.learn.risks import over_targets, row_losses
 from purecart.metrics.blocks import Blocks
 from purecart.metrics.losses import mean_loss
 from purecart.metrics.survival import concordance_of
 from purecart.tree.counts import SparseMatrix, is_same
 from purecart.tree.forest import Forest, Model, Origin, elect, summable
+from purecart.tree.summaries import values_in
 
 Result = TypeVar("Result")
 Said: TypeAlias = Floats | SparseMatrix  # the outputs of some rows
@@ -74,8 +75,10 @@ def _find_samples(model: Model[object], data: Dataset[object]) -> Bags | None:
         return None
     if not set(model.features) <= set(data.features):
         return None
-    weighted = _with_features(data, model.features).weighted()
+    weighted = _with_features(data, model.schema).weighted()
     if (weighted.schema.columns, weighted.classes) != (model.schema.columns, model.classes):
+        return None
+    if len(weighted.schema.targets) != len(model.schema.targets):
         return None
     urn = urn_of(weighted, model.origin.sampling, model.origin.caps)
     if fingerprints(weighted, urn.order)[0] != model.origin.fingerprint:
@@ -87,13 +90,17 @@ def has_training_rows(forest: Forest[object], data: Dataset[object]) -> bool:
     """Whether these are just the rows and targets that a forest was grown on, whatever their weights."""
     if forest.origin is None or not set(forest.features) <= set(data.features):
         return False
-    own = _with_features(data, forest.features)
+    own = _with_features(data, forest.schema)
     tables = [own] if own.weights.all() else [own, own.weighted()]
     return any(fingerprints(t, np.arange(len(t)))[1] == forest.origin.unweighted_fingerprint for t in tables)
 
 
-def _with_features(data: Dataset[object], names: tuple[str, ...]) -> Dataset[object]:
-    """A Dataset with some of its features, in the order given."""
+def _with_features(data: Dataset[object], schema: Schema[object]) -> Dataset[object]:
+    """A Dataset with just a schema's features, and with those and its targets in that schema's order."""
+    names = schema.features
+    if schema.targets != data.schema.targets and set(schema.targets) == set(data.schema.targets):
+        targets = encode_targets(schema, data)
+        data = evolve(data, schema=evolve(data.schema, targets=schema.targets), targets=targets)
     if names == data.features:
         return data
     positions = [data.schema.positions[name] for name in names]
@@ -134,7 +141,7 @@ def _losses(model: Model[object], said: Said, targets: Floats) -> Floats:
     if model.schema.task == "survival":
         return row_losses(said[:, 0], targets, model.schema)
     with np.errstate(over="ignore"):
-        return (said[:, 0] - targets) ** 2
+        return over_targets((values_in(said, model.schema) - targets) ** 2, model.schema)
 
 
 def _same_labels(a: Labels, b: Labels) -> bool:
@@ -145,10 +152,11 @@ def _same_labels(a: Labels, b: Labels) -> bool:
 class OutOfBag(Tabular):
     """What `out_of_bag` finds. An error is the share of weight misclassified, or the mean squared error.
 
-    For survival it is the mean Poisson deviance. As a frame it is one line of scores, like `evaluate`'s.
+    For several targets it is the mean over them, and for survival the mean Poisson deviance. As a frame it is
+    one line of scores, like `evaluate`'s.
 
     Attributes:
-        predictions: Each row's label or value. It is None (NaN, for regression) if the row has no vote.
+        predictions: Each row's label, value or values. It is None (NaN, for regression) if the row has no vote.
         votes: The number of trees that voted on each row.
         errors: `errors[k - 1]` is the error of the first k trees.
         tree_errors: The error of each tree alone, on the rows that it did not see.
@@ -280,7 +288,8 @@ def _scores(
     if follow_up:
         return {"concordance": concordance_of(follow_up, said[:, 0])}
     if forest.schema.loss == "poisson":
-        return {"poisson_deviance": mean_loss(row_losses(said[:, 0], targets, forest.schema), weights)}
+        losses = row_losses(values_in(said, forest.schema), targets, forest.schema)
+        return {"poisson_deviance": mean_loss(losses, weights)}
     return {}
 
 
@@ -298,7 +307,7 @@ def _predictions(forest: Forest[object], said: Said, has_vote: Bools) -> Labels:
     elif forest.classes:
         chosen = elect(said, forest)
     else:
-        return said[:, 0]
+        return values_in(said, forest.schema)
     labels = forest.schema.labels()[chosen]
     return labels if has_vote.all() else np.where(has_vote, labels, np.array(None))
 

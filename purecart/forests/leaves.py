@@ -1,5 +1,6 @@
 """The size of a forest's leaves, where one row is too few and the recipe names no size."""
 
+import numpy as np
 from attrs import evolve
 
 from purecart._support.arrays import Floats
@@ -35,9 +36,9 @@ def sizes_for_rates(training: Training, share: float) -> tuple[int, int]:
 
     A smaller leaf is shrunk so far that its events are lost. Even a table with few events can be split.
     """
-    if not training.prior_events:
+    if not training.shrinks:
         return 1, 2
-    rows = len(training.rows)
-    apart = rows * training.prior_events / (training.overall_rate * float(training.weights.sum()))
+    rows, events, rate = len(training.rows), np.sum(training.prior_events), np.sum(training.overall_rate)
+    apart = float(rows * events / (rate * training.weights.sum()))  # for several targets, pooled
     sample = rows * min(share, 1)
     return max(1, round(min(apart, sample / 20))), max(2, round(min(EVENTS_TO_SPLIT * apart, sample / 4)))

@@ -18,6 +18,7 @@ from purecart.tree.counts import FEW_CLASSES, SparseMatrix
 from purecart.tree.forest import Forest
 from purecart.tree.model import Tree, packed_form
 from purecart.tree.outline import are_branches, outputs_of, parents_of, sparse_outputs_of, top_of
+from purecart.tree.summaries import values_in
 from purecart.trees.prediction import leaves
 
 MOST_ROWS = 25_000  # that judge the sizes. More would hardly change the choice
@@ -63,7 +64,7 @@ def prune_forest(
 
     walks = zip(*for_each_tree(walk, forest, worker_count(workers)), strict=True)
     voters, nodes, parents, rows_above, sizes, labels, values = map(np.concatenate, walks)
-    outputs = SparseMatrix(sizes, labels, values, len(forest.classes) or 1)
+    outputs = SparseMatrix(sizes, labels, values, forest.schema.n_outputs)
     shares, scores = row_weights(data.weights[judges], targets, forest.schema), dict[int, float]()
     for size in _sizes(forest):
         climbing = np.flatnonzero(rows_above[nodes] < size)
@@ -104,12 +105,14 @@ def _losses(forest: Forest[object], voters: Ints, said: SparseMatrix, targets: F
         pooled = np.bincount(cells, said.weights)[cells] / votes[rows]
         hits = 2.0 * (said.labels == targets[rows])
         together, alone = (1 + mean(said.weights * (p - hits), rows) for p in (pooled, said.weights))
-    elif forest.schema.loss == "squared_error":
-        unit = risk_unit(forest.trees[0])
-        errors = said.totals() / unit - targets[voters] / unit
-        together, alone = mean(errors) ** 2, mean(errors**2)
     else:
-        return np.where(votes, row_losses(mean(said.totals()), targets, forest.schema), 0)
+        schema, values = forest.schema, said.dense()
+        pooled = values_in(np.column_stack([mean(column) for column in values.T]), schema)
+        unit = risk_unit(forest.trees[0])
+        together = np.where(votes, row_losses(pooled, targets, schema, unit), 0)
+        if schema.loss != "squared_error":
+            return together
+        alone = mean(row_losses(values_in(values, schema), targets[voters], schema, unit))
     # Only about a third of the trees vote on a row. Their mean varies more, which would favour large nodes.
     variance = (alone - together) * votes / np.maximum(votes - 1, 1)
     return together - variance * (1 / np.maximum(votes, 1) - 1 / len(forest.trees))

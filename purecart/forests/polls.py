@@ -14,7 +14,7 @@ from purecart.trees.prediction import leaves, outputs
 
 @define
 class DensePoll:
-    """A total for each row and class, or for each row's value."""
+    """A total for each row and class, or for each row and target."""
 
     forest: Forest[object]
     totals: Floats
@@ -57,8 +57,8 @@ class SparsePoll:
 
 def poll_of(forest: Forest[object], rows: int) -> DensePoll | SparsePoll:
     """An empty poll on some rows."""
-    width = len(forest.classes) or 1
-    if width <= FEW_CLASSES:
+    width = forest.schema.n_outputs
+    if len(forest.classes) <= FEW_CLASSES:
         return DensePoll(forest, np.zeros((rows, width)))
     return SparsePoll(forest, SparseMatrix(np.zeros(rows, np.intp), np.empty(0, np.intp), np.empty(0), width))
 

@@ -113,9 +113,10 @@ def fingerprints(data: Dataset[object], order: Ints) -> tuple[str, str]:
     """Digests of all the numbers in a Dataset, given its canonical order, and of all but the weights."""
     digest, rows, targets = hashlib.sha256(data.all_levels.data), _row_hashes(data), data.targets + 0.0
     unweighted = digest.copy()
-    unweighted.update(np.sort(rows ^ targets.view(np.uint64)).data)  # the canonical order depends on weights
+    for column in np.atleast_2d(targets.T):  # the canonical order depends on weights
+        unweighted.update(np.sort(rows ^ column.view(np.uint64)).data)
     for column in (rows, targets, data.weights):
-        digest.update(column[order].data)
+        digest.update(column.take(order, axis=0).data)
     return digest.hexdigest()[:32], unweighted.hexdigest()[:32]
 
 

@@ -1,17 +1,18 @@
 """A model's metrics on some rows, all together."""
 
+from functools import partial
 from itertools import chain, product
-from typing import overload
+from typing import Any, overload
 
 import numpy as np
-from attrs import asdict, field, frozen
+from attrs import asdict, evolve, field, frozen
 
 from purecart import metrics
 from purecart._support.arrays import Bools, Floats
 from purecart._support.tabular import Columns, Report, Sheet, Tabular
 from purecart.data.dataset import SAME, Dataset
 from purecart.data.read.tables import Table
-from purecart.data.schema import Value
+from purecart.data.schema import Loss, Value
 from purecart.errors import OptionError
 from purecart.inspection.judging import judged, sources_in
 from purecart.metrics import Confusion
@@ -19,6 +20,7 @@ from purecart.metrics.blocks import Blocks
 from purecart.metrics.losses import area
 from purecart.metrics.survival import concordance_of
 from purecart.tree.forest import Model, elect
+from purecart.tree.summaries import values_in
 from purecart.trees.prediction import outputs
 
 
@@ -72,6 +74,7 @@ class ValueScores(Tabular):
     Attributes:
         poisson_deviance: The mean Poisson deviance, for a model of counts or rates. Otherwise None.
         concordance: For survival, Harrell's C. It is then the only score, and `mse`, `mae` and `r2` are NaN.
+        by_target: For several targets, each one's name and scores. The others are then the means of those.
     """
 
     rows: int
@@ -80,17 +83,24 @@ class ValueScores(Tabular):
     r2: float = field(eq=SAME, hash=False)
     poisson_deviance: float | None = None
     concordance: float | None = None
+    by_target: tuple[tuple[str, "ValueScores"], ...] = ()
 
     def _columns(self) -> Columns:
         if self.concordance is not None:
             return {"rows": [self.rows], "concordance": [self.concordance]}
-        return {name: [score] for name, score in asdict(self).items() if score is not None}
+        scores = asdict(self, filter=lambda key, score: key.name != "by_target" and score is not None)
+        return {name: [score] for name, score in scores.items()}
 
     def __repr__(self) -> str:
         if self.concordance is not None:
             return f"concordance {self.concordance:.3f} on {self.rows:,} rows"
+        lines = [f"  {name}: {scores._in_words()}" for name, scores in self.by_target]
+        means = f", as means over {len(lines):,} targets" if lines else ""
+        return "\n".join([f"{self._in_words()} on {self.rows:,} rows{means}", *lines])
+
+    def _in_words(self) -> str:
         deviance = "" if self.poisson_deviance is None else f"Poisson deviance {self.poisson_deviance:.6g}, "
-        return f"{deviance}R² {self.r2:.3f}, MSE {self.mse:.6g}, MAE {self.mae:.6g} on {self.rows:,} rows"
+        return f"{deviance}R² {self.r2:.3f}, MSE {self.mse:.6g}, MAE {self.mae:.6g}"
 
 
 @overload
@@ -164,13 +174,23 @@ def evaluate(
         return _class_scores(model, data, said, targets, positive)
     if positive is not None:
         raise OptionError(f"positive names a class, but the model is for {model.schema.task}")
-    values, rows = said.map(lambda block: block[:, 0]), int(np.count_nonzero(data.weights))
+    values = said.map(lambda block: values_in(block, model.schema))
     if follow_up := data.follow_up:  # only the risks' order means the same under these rows' own hazard
         rows = int(np.count_nonzero(follow_up.weights))
         return ValueScores(rows, np.nan, np.nan, np.nan, concordance=concordance_of(follow_up, values))
-    scores = [metrics.mse, metrics.mae, metrics.r2]
-    scores += [metrics.poisson_deviance] if model.schema.loss == "poisson" else []
-    return ValueScores(rows, *(score(targets, values, weights=data.weights) for score in scores))
+    scores = partial(_value_scores, model.schema.loss, data.weights)
+    each = [(name, scores(targets[:, i], values[:, i])) for i, name in enumerate(model.schema.targets)]
+    return evolve(scores(targets, values), by_target=tuple(each))
+
+
+def _value_scores(loss: Loss, weights: Floats, targets: Floats, values: Floats) -> ValueScores:
+    scores: list[Any] = [
+        metrics.mse,
+        metrics.mae,
+        metrics.r2,
+        *[metrics.poisson_deviance] * (loss == "poisson"),
+    ]
+    return ValueScores(int(np.count_nonzero(weights)), *(s(targets, values, weights=weights) for s in scores))
 
 
 def _class_scores(

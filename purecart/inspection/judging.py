@@ -35,7 +35,10 @@ def sources_in(model: Model[object], table: Table, **given: object) -> dict[str,
     if model.schema.task != "regression" and "exposure" in given:
         raise OptionError(f"exposure is for rates, but the model is for {model.schema.task}")
     names = columns_of(table)
-    return {role: name for role, name in model.schema.roles if name in names} | given
+    found: dict[str, object] = {role: name for role, name in model.schema.roles if name in names}
+    if model.schema.targets and dict(model.schema.roles).get("target") in model.schema.targets:
+        found["target"] = list(model.schema.targets)
+    return found | given
 
 
 def judged(model: Model[object], table: Table, sources: dict[str, object]) -> Judged:

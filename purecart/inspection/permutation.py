@@ -189,7 +189,9 @@ def _score(metric: Metric | None, model: Model[object], data: Dataset[object]) -
     if metric is not mse or model.classes:
         return score_of(metric, model.schema, data, partial(elect, model=model)), 1.0
     unit = max(unit_of(0, max(largest_value(model), abs(data.targets).max())) / ROOMY, 1.0)
-    return of_losses(NAMES[mse], partial(verdict_losses, Schema(()), unit)), unit
+    return of_losses(
+        NAMES[mse], partial(verdict_losses, Schema((), targets=model.schema.targets), unit)
+    ), unit
 
 
 def _training_bags(

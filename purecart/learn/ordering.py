@@ -11,7 +11,7 @@ from purecart.data.dataset import Dataset
 
 def canonical_order(data: Dataset[object], *further: Array[Any], rows: Ints | slice = slice(None)) -> Ints:
     """The positions of some rows by target, and then by each further key. Full ties are in any order."""
-    targets = data.targets[rows].astype(np.uint16) if data.classes else data.targets[rows]
+    targets = data.targets[rows].astype(np.uint16) if data.classes else data.target_keys[rows]
     first, *later = [*(key for key in further[::-1] if key.min() < key.max()), targets]
     order = np.argsort(first, stable=first.itemsize <= 2)  # small types have a linear sort
     for key in later:

@@ -21,7 +21,7 @@ class Visit(NamedTuple):
 
 
 def predict(root: Node, schema: Schema[object], matrix: Floats) -> Floats:
-    """For each row of an encoded table, the probability of each class, or the predicted value alone.
+    """For each row of an encoded table, the probability of each class, or the value of each target.
 
     >>> import purecart as pc
     >>> from purecart.learn import encode
@@ -29,7 +29,7 @@ def predict(root: Node, schema: Schema[object], matrix: Floats) -> Floats:
     >>> predict(tree.root, tree.schema, encode(tree.schema, {"sky": ["rain", "sun"]})).tolist()
     [[0.5, 0.5], [0.0, 1.0]]
     """
-    outputs = np.zeros((len(matrix), len(schema.classes) or 1))
+    outputs = np.zeros((len(matrix), schema.n_outputs))
     for leaf, rows, shares in reach(root, schema, matrix):
         outputs[rows] += shares[:, None] * output(leaf.summary, schema)
     return outputs

@@ -15,7 +15,7 @@ from purecart.learn.costs import class_factors
 from purecart.tree.counts import SparseMatrix
 from purecart.tree.model import Tree
 from purecart.tree.outline import Summaries, parents_of, stack, summaries_of
-from purecart.tree.summaries import Summary, decide, overruled
+from purecart.tree.summaries import Summary, decide, overruled, values_in
 
 
 def impurity(summary: Summary, schema: Schema[object], *, criterion: Criterion | None = None) -> float:
@@ -99,11 +99,14 @@ def in_target_units(risks: Floats, unit: float) -> Floats:
 
 def verdicts(outputs: Floats, schema: Schema[object]) -> Floats:
     """What each output predicts, encoded as targets are."""
-    return decide(outputs, schema).astype(float) if schema.classes else outputs[..., 0]
+    return decide(outputs, schema).astype(float) if schema.classes else values_in(outputs, schema)
 
 
 def row_losses(predicted: Floats, targets: Floats, schema: Schema[object], unit: float = 1.0) -> Floats:
-    """The cost of each mistake, or the regression loss. A class that the model never saw costs 1."""
+    """The cost of each mistake, or the regression loss. A class that the model never saw costs 1.
+
+    The loss of several targets is the mean of theirs.
+    """
     if schema.costs:
         costs = np.array([*schema.costs, [1.0] * len(schema.costs)])
         return np.asarray(costs[targets.astype(np.intp), predicted.astype(np.intp)])
@@ -112,9 +115,15 @@ def row_losses(predicted: Floats, targets: Floats, schema: Schema[object], unit:
     with np.errstate(all="ignore"):
         if schema.loss == "poisson":
             surprise = np.where(targets > 0, targets * np.log(targets / predicted), 0)
-            return np.asarray(2 * np.maximum(surprise - (targets - predicted), 0))
-        errors = targets / unit - predicted / unit
-        return errors**2 if schema.loss == "squared_error" else abs(errors)
+            return over_targets(2 * np.maximum(surprise - (targets - predicted), 0), schema)
+        # The unit is that of the spreads, by which a constant one of several targets could not be divided.
+        errors = np.where(targets == predicted, 0, targets / unit - predicted / unit)
+        return over_targets(errors**2 if schema.loss == "squared_error" else abs(errors), schema)
+
+
+def over_targets(losses: Floats, schema: Schema[object]) -> Floats:
+    """The mean along the last axis, if there are several targets."""
+    return np.asarray((losses / len(schema.targets)).sum(axis=-1) if schema.targets else losses)
 
 
 def row_weights(weights: Floats, targets: Floats, schema: Schema[object]) -> Floats:
@@ -173,11 +182,15 @@ def _value_losses(
     weights, values, spreads, given, _ = summaries
     if criterion is None or criterion in criteria.FOR_VALUES:
         with np.errstate(over="ignore", under="ignore"):
-            losses = (spreads / unit) ** 2 if schema.loss == "squared_error" else spreads
+            losses = over_targets(
+                (spreads / unit) ** 2 if schema.loss == "squared_error" else spreads, schema
+            )
         if criterion is None and len(given):  # the loss about the mean, and the mean's own from the estimate
             return losses + row_losses(np.where(np.isnan(given), values, given), values, schema, unit)
         return losses
-    return _apply(criterion, weights * np.column_stack([values**0, values, values**2 + spreads**2]))
+    moments = np.stack([values**0, values, values**2 + spreads**2], axis=-1).reshape(len(weights), -1, 3)
+    losses = _apply(criterion, (weights[:, None] * moments).reshape(-1, 3))
+    return over_targets(losses.reshape(values.shape), schema)
 
 
 def _apply(criterion: Criterion, statistics: Floats) -> Floats:

@@ -73,7 +73,7 @@ class Sample:
 
     @property
     def targets(self) -> Floats:
-        """The values to predict, or the positions of the classes."""
+        """The values to predict (rows by targets, if there are several), or the positions of the classes."""
         return self.measure.targets
 
     @property

@@ -25,6 +25,7 @@ from purecart.learn.parts.estimation import estimating
 from purecart.learn.parts.guard import guard
 from purecart.learn.parts.own import checked_filter, checked_splitter
 from purecart.learn.parts.scoring import Contrast, FallInImpurity, one_at_a_time
+from purecart.learn.parts.several import as_several
 from purecart.learn.parts.values import Means, Medians, Rates, Values
 from purecart.learn.recipes import Recipe
 from purecart.learn.sample import Sample
@@ -74,7 +75,8 @@ def _target(training: Training) -> Callable[[Training, Ints, Floats], Measure]:
     criterion: Any = estimates.relative_poisson if training.loss == estimates.POISSON else training.criterion
     takes_arrays = criterion in criteria.ON_ARRAYS
     scoring = Contrast if training.compares_children else FallInImpurity
-    measure = as_classes if training.schema.classes else MEASURES.get(training.loss, Values).of
+    kind, schema = MEASURES.get(training.loss, Values), training.schema
+    measure = as_classes if schema.classes else partial(as_several, kind) if schema.targets else kind.of
     return partial(measure, scoring(criterion if takes_arrays else partial(one_at_a_time, criterion)))
 
 

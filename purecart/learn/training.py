@@ -48,6 +48,7 @@ class Training:
         key: The root's random key.
         overall_rate: Under the Poisson loss, the whole table's events for each unit of exposure.
         prior_events: Under the Poisson loss, how many events at the root's rate each node is credited with.
+            Both have an entry for each target, if there are several.
     """
 
     data: Dataset[object]
@@ -67,8 +68,8 @@ class Training:
     weights: Floats
     pool: Ints
     key: int
-    overall_rate: float = 0.0
-    prior_events: float = 0.0
+    overall_rate: float | Floats = 0.0
+    prior_events: float | Floats = 0.0
     _values: dict[str, Floats] = field(factory=dict, init=False)
 
     @cached_property
@@ -88,9 +89,14 @@ class Training:
         return float((self.weights if labels is None else self.weights * self.factors[labels]).sum())
 
     @property
+    def shrinks(self) -> bool:
+        """Whether rates are drawn towards the root's."""
+        return bool(np.count_nonzero(self.prior_events))
+
+    @property
     def has_estimates(self) -> bool:
         """Whether a node may predict something other than what its own rows say."""
-        return bool(self.prior_events or self.schema.monotonic)
+        return self.shrinks or bool(self.schema.monotonic)
 
     @cached_property
     def many_valued(self) -> frozenset[str]:
@@ -136,7 +142,7 @@ def prepare(data: Dataset[object], recipe: Recipe | None = None) -> Training:
     criterion = _criterion(data, recipe)
     nodes = criteria.nodes_taken(criterion)
     loss = estimates.SQUARED if data.classes else _loss(criterion, nodes)
-    unit = 1.0 if data.classes else estimates.unit_of(data.targets[rows[0]], data.targets[rows[-1]])
+    unit = 1.0 if data.classes else _unit(data, rows)
     schema, factors = _target(data, recipe, rows, criterion)
     signs, flags = _signs(data, recipe), _flags(data)
     if recipe.collapse:
@@ -165,17 +171,31 @@ def prepare(data: Dataset[object], recipe: Recipe | None = None) -> Training:
         weights=data.weights[rows],
         pool=np.arange(len(data.features)),
         key=keys.derive(int(recipe.seed or 0), keys.TREE, 0),
-        **(_rate_prior(data, rows, recipe.shrink) if loss == estimates.POISSON else {}),
+        **(_rate_priors(data, rows, recipe.shrink) if loss == estimates.POISSON else {}),
     )
 
 
-def _rate_prior(data: Dataset[object], rows: Ints, shrink: float) -> dict[str, Any]:
+def _unit(data: Dataset[object], rows: Ints) -> float:
+    """Of several targets, only those that vary count."""
+    if not data.schema.targets:
+        return estimates.unit_of(data.targets[rows[0]], data.targets[rows[-1]])
+    low, high = data.targets.min(axis=0), data.targets.max(axis=0)
+    return estimates.unit_of(low[low < high].min(initial=0), high[low < high].max(initial=0))
+
+
+def _rate_priors(data: Dataset[object], rows: Ints, shrink: float) -> dict[str, Any]:
+    each = [_rate_prior(rates, data.weights[rows], shrink) for rates in np.atleast_2d(data.targets[rows].T)]
+    return dict(
+        zip(("overall_rate", "prior_events"), np.transpose(each) if each[1:] else each[0], strict=True)
+    )
+
+
+def _rate_prior(rates: Floats, exposures: Floats, shrink: float) -> tuple[float, float]:
     """The prior is worth `shrink` events, or less in a table whose rows hold only fractions of one."""
-    rates, exposures = data.targets[rows], data.weights[rows]
     with np.errstate(over="ignore"):
         events = (rates * exposures)[rates > 0]
         worth = shrink * min(float(events.mean()), 1.0) if len(events) else 0.0
-    return {"overall_rate": float((exposures / exposures.sum() * rates).sum()), "prior_events": worth}
+    return float((exposures / exposures.sum() * rates).sum()), worth
 
 
 def has_whole_weights(weights: Floats) -> bool:
@@ -192,9 +212,9 @@ def _criterion(data: Dataset[object], recipe: Recipe) -> Any:
         names = ", ".join(function.__name__ for function in suited)
         raise OptionError(f"criterion {criterion.__name__} is not for {task}: use one of {names}")
     if criterion is criteria.poisson and data.targets.min() < 0:
-        row = int(data.targets.argmin())
+        row = int(np.unravel_index(data.targets.argmin(), data.targets.shape)[0])
         raise OptionError(
-            f"criterion poisson needs targets of 0 or more, but row {row} has {data.targets[row]}"
+            f"criterion poisson needs targets of 0 or more, but row {row} has {data.targets.min()}"
         )
     return criterion
 
@@ -246,6 +266,7 @@ def _signs(data: Dataset[object], recipe: Recipe) -> dict[str, int]:
     given = {str(name): int(sign) for name, sign in recipe.monotonic or () if sign}
     check_present(given, data.features, "a feature named in monotonic=")
     obstacles = {
+        "several targets": bool(data.schema.targets),
         "more than two classes": len(data.classes) > 2,
         "absolute_error": recipe.criterion is criteria.absolute_error,
         f"missing={recipe.missing!r}": recipe.missing != "learn",

@@ -1,16 +1,37 @@
 """The columns that a metric is given."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
+from functools import wraps
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from purecart._support.arrays import Floats
 from purecart.data.read.columns import Categories, read_categories
 from purecart.data.read.tables import RawColumn, as_column, check_aligned
+from purecart.data.read.targets import target_columns, target_positions
 from purecart.data.read.tasks import read_weights
 from purecart.errors import DataError
 
 TRUE, PREDICTED = "the true value", "the prediction"
+
+Score = TypeVar("Score", bound=Callable[..., float])
+
+
+def for_each_target(score: Score) -> Score:
+    """Let a score of one target take tables of several, and give the mean over those."""
+
+    @wraps(score)
+    def mean(true: object, predicted: object, **settings: Any) -> float:
+        truths, guesses = (own if len(own) > 1 else {} for own in map(target_columns, (true, predicted)))
+        if not (truths or guesses):
+            return score(true, predicted, **settings)
+        positions = target_positions(tuple(guesses), tuple(truths), "the predictions have", "the true values")
+        pairs = zip(map([*truths.values()].__getitem__, positions), guesses.values(), strict=True)
+        return math.fsum(score(*pair, **settings) / len(guesses) for pair in pairs)
+
+    return cast(Score, mean)
 
 
 def read_columns(given: Mapping[str, object], weights: object) -> tuple[list[RawColumn], Floats]:

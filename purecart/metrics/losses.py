@@ -44,7 +44,7 @@ def scaled(loss: Loss, scale: float, said: Outputs) -> Losses:
 def verdict_losses(schema: Schema[object], unit: float, said: Outputs) -> Losses:
     """The cost of each mistake under a schema, or its regression loss with errors in multiples of `unit`."""
     called = verdicts_of(said) if isinstance(said, Tree) else verdicts(said, schema)
-    return lambda at, targets: row_losses(called.take(at), targets, schema, unit)
+    return lambda at, targets: row_losses(called.take(at, axis=0), targets, schema, unit)
 
 
 def brier_losses(said: Outputs) -> Losses:

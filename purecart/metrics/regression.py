@@ -1,4 +1,4 @@
-"""How well predicted numbers match the true ones."""
+"""How well predicted numbers match the true ones. For several targets, each score is the mean of theirs."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from purecart.data.read.tasks import read_numbers
 from purecart.data.schema import Schema
 from purecart.errors import DataError
 from purecart.learn.risks import row_losses
-from purecart.metrics.arguments import PREDICTED, TRUE, read_columns
+from purecart.metrics.arguments import PREDICTED, TRUE, for_each_target, read_columns
 from purecart.metrics.losses import mean_loss
 
 EXPOSURE = "the exposure"
@@ -22,16 +22,20 @@ def _numbers(true: object, predicted: object, weights: object) -> tuple[Floats, 
     return both[0] / unit, both[1] / unit, row_weights[row_weights > 0] / row_weights.sum(), unit
 
 
+@for_each_target
 def mse(true: object, predicted: object, *, weights: object = None) -> float:
     """The mean squared error, Σ w·(y − ŷ)² / Σ w.
 
-    >>> mse([1, 2], [1, 5])
-    4.5
+    Like `mae`, `r2` and `poisson_deviance`, it also takes rows by targets, and gives the mean over those.
+
+    >>> mse([1, 2], [1, 5]), mse([[1, 0], [2, 0]], [[1, 0], [5, 0]])
+    (4.5, 2.25)
     """
     truth, guess, shares, unit = _numbers(true, predicted, weights)
     return float((shares * (truth - guess) ** 2).sum()) * unit * unit
 
 
+@for_each_target
 def mae(true: object, predicted: object, *, weights: object = None) -> float:
     """The mean absolute error, Σ w·|y − ŷ| / Σ w.
 
@@ -42,6 +46,7 @@ def mae(true: object, predicted: object, *, weights: object = None) -> float:
     return float((shares * abs(truth - guess)).sum()) * unit
 
 
+@for_each_target
 def r2(true: object, predicted: object, *, weights: object = None) -> float:
     """R², 1 − Σ w·(y − ŷ)² / Σ w·(y − ȳ)². If y is constant, it is 1 for a perfect fit and otherwise 0.
 
@@ -55,6 +60,7 @@ def r2(true: object, predicted: object, *, weights: object = None) -> float:
     return 1 - error / variance if variance else float(error == 0)
 
 
+@for_each_target
 def poisson_deviance(
     true: object, predicted: object, *, exposure: object = None, weights: object = None
 ) -> float:

@@ -20,6 +20,7 @@ from purecart.metrics.losses import Loss, brier_losses, log_losses, mean_area, m
 from purecart.metrics.probabilities import auc, brier, log_loss
 from purecart.metrics.regression import mae, mse, poisson_deviance
 from purecart.metrics.survival import concordance, concordance_of
+from purecart.tree.summaries import values_in
 
 Metric: TypeAlias = Callable[..., float]
 Measure: TypeAlias = Callable[[Floats, Floats, Floats], float]  # of outputs, targets and weights
@@ -92,7 +93,8 @@ def score_of(metric: Metric, schema: Schema[object], data: Dataset[object], deci
     if metric is poisson_deviance and data.targets[data.weights > 0].min() < 0:
         raise OptionError("score poisson_deviance needs targets of 0 or more")
     loss = "squared_error" if metric is mse else "absolute_error" if metric is mae else "poisson"
-    return of_losses(name, partial(verdict_losses, Schema((), loss=loss), 1.0))  # type: ignore[arg-type]
+    scored: Schema[object] = Schema((), targets=schema.targets, loss=loss)  # type: ignore[arg-type]
+    return of_losses(name, partial(verdict_losses, scored, 1.0))
 
 
 def _concordance(data: Dataset[object]) -> Score:
@@ -140,7 +142,7 @@ def _by_trial(metric: Metric, schema: Schema[object], data: Dataset[object], dec
 def _readings(parameters: Parameters, schema: Schema[object], decide: Decide) -> dict[str, Reading]:
     """The forms that predictions can take, in the order in which they are offered."""
     if not schema.classes:
-        return {"values": lambda outputs: outputs[:, 0].copy()}
+        return {"values": lambda outputs: values_in(outputs, schema).copy()}
     labels = schema.labels()
     forms: dict[str, Reading] = {"probabilities": np.array}
     if len(labels) == 2:
@@ -178,5 +180,5 @@ def _trial_rows(schema: Schema[object], data: Dataset[object]) -> tuple[Floats, 
         return targets.astype(float), sure[targets], sure[targets - 1]
     low, high = data.targets.min(), data.targets.max()
     span = high - low or abs(low) or 1.0
-    values = low + span * np.linspace(0, 1, TRIAL_ROWS)
-    return values, (values + span * 1e-6)[:, None], (values[::-1] + span / 2)[:, None]
+    values = np.outer(low + span * np.linspace(0, 1, TRIAL_ROWS), np.ones(schema.n_outputs))
+    return values_in(values, schema), values + span * 1e-6, values[::-1] + span / 2

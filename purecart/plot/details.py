@@ -18,7 +18,7 @@ from purecart.tree.model import Tree
 from purecart.tree.nodes import Branch, Node, preorder
 from purecart.tree.outline import parents_of, summaries_of
 from purecart.tree.questions import Oblique, Question, Threshold
-from purecart.tree.summaries import ClassSummary, Summary, ValueSummary, output
+from purecart.tree.summaries import ClassSummary, Summary, ValueSummary, VectorSummary, output
 
 Detail: TypeAlias = Literal["number", "rate", "counts", "rows", "share", "impurity", "gain"]
 
@@ -90,6 +90,8 @@ def notes_of(tree: Tree[object], shading: Shading, show: Collection[str]) -> Ite
 def _rate(node: Node, shading: Shading, digits: int) -> list[str]:
     """What the rows did, and what the node predicts if priors or a constraint make that differ."""
     summary, schema = node.summary, shading.schema
+    if isinstance(summary, VectorSummary):
+        return wording.values_of(summary, schema, digits)[:COUNTED]
     if isinstance(summary, ValueSummary):
         name = wording.CENTRES.get(schema.loss, "risk" if schema.task == "survival" else "rate")
         own = wording.figure(summary.value, digits)

@@ -29,7 +29,7 @@ from purecart.plot.tidy_tree import spread
 from purecart.tree.model import Tree
 from purecart.tree.nodes import children_of, preorder
 from purecart.tree.outline import are_branches, depths_of
-from purecart.tree.summaries import Summary, ValueSummary
+from purecart.tree.summaries import Summary, ValueSummary, VectorSummary
 
 Direction: TypeAlias = Literal["down", "right"]
 
@@ -330,7 +330,7 @@ def _reach(summaries: Sequence[Summary], schema: Schema[object]) -> tuple[float,
 
 def _bar(summary: Summary, shading: Shading, reach: tuple[float, float]) -> list[tuple[float, float, str]]:
     """The pieces of a node's bar, which runs from 0 to 1, each with its colour."""
-    if not summary.rows:
+    if not summary.rows or isinstance(summary, VectorSummary):
         return [(0, 1, TRACK)]
     if isinstance(summary, ValueSummary):
         deviation = _deviation(summary, shading.schema)

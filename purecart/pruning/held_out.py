@@ -170,7 +170,9 @@ class Judge:
         totals = np.zeros((len(fold.schedule.parents), TERMS))
         for at, nodes in _climb(loops, fold.schedule, leaves):
             sums = np.zeros(totals.shape)
-            loops.add_losses(at, nodes, losses(nodes + fold.root, targets.take(at)), shares, repeats, sums)
+            loops.add_losses(
+                at, nodes, losses(nodes + fold.root, targets.take(at, axis=0)), shares, repeats, sums
+            )
             totals += sums
         return fold.schedule.over_leaves(totals.T)
 

@@ -104,7 +104,10 @@ def merge_leaves(tree: Tree[Label]) -> Tree[Label]:
     >>> tree.n_leaves, merge_leaves(tree).n_leaves
     (5, 4)
     """
-    verdict = _lookup(_checked(tree), verdicts_of(tree))
+    verdicts = verdicts_of(_checked(tree))
+    if tree.schema.targets:  # a number stands for each distinct row of values
+        verdicts = np.unique(verdicts, axis=0, return_inverse=True)[1].ravel().astype(float)
+    verdict = _lookup(tree, verdicts)
 
     def combine(node: Node, children: tuple[Node, ...]) -> Node:
         are_leaves = all(isinstance(child, Leaf) for child in children)

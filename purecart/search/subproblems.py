@@ -69,7 +69,7 @@ class Problem:
         """Risks are in multiples of its square, which keeps them in range."""
         summary = self.root.sample.summary
         is_squared = isinstance(summary, ValueSummary) and self.training.schema.loss == "squared_error"
-        return estimates.unit_of(0, summary.spread or 1.0) if is_squared else 1.0  # type: ignore[union-attr]
+        return estimates.unit_of(0, summary.spread or 1.0) if is_squared else 1.0  # type: ignore[union-attr, arg-type]
 
     @cached_property
     def weight(self) -> float:

@@ -26,7 +26,7 @@ from purecart.tree.model import Tree
 from purecart.tree.nodes import Branch, Leaf, Node
 from purecart.tree.questions import Partition, Question, Threshold, arity
 from purecart.tree.recursion import Step, descend, done, unfold
-from purecart.tree.summaries import ClassSummary, Summary, heaviest, prediction
+from purecart.tree.summaries import ClassSummary, Summary, VectorSummary, heaviest, prediction
 
 KEYS = ("feature", "threshold", "groups", "missing", "unseen", "children", "prediction", "rows", "counts")
 TIP = 1e-10  # enough to win a tie between classes, and too little for the checker to call a fault
@@ -179,6 +179,8 @@ def _summary(node: Mapping[str, Any], sample: Sample, schema: Schema[object]) ->
     """The summary of the rows that reach a node, overruled by whatever the node itself claims."""
     right = sample.summary
     rows = int(_number("rows", right.rows if node.get("rows") is None else node["rows"]))
+    if isinstance(right, VectorSummary):
+        return evolve(right, rows=rows, value=node.get("prediction", right.value))
     if not isinstance(right, ClassSummary):
         return evolve(right, rows=rows, value=_number("prediction", node.get("prediction", right.value)))
     classes, given = sample.problem.data.classes, node.get("counts", right.counts)

@@ -25,7 +25,7 @@ from purecart.tree.forest import Model, trees_of
 from purecart.tree.model import Tree
 from purecart.tree.nodes import Branch, Leaf, Node, fold, preorder
 from purecart.tree.questions import Threshold
-from purecart.tree.summaries import ClassSummary, Summary, ValueSummary, prediction
+from purecart.tree.summaries import ClassSummary, Summary, ValueSummary, VectorSummary, prediction
 from purecart.trees.prediction import outputs
 
 Pruner: TypeAlias = Callable[[Tree[object], float], Tree[object]]
@@ -186,6 +186,9 @@ def _weigh(summary: Summary, schema: Schema[object], risk: Criterion | None) -> 
             if risk is None or risk.__name__ == schema.loss:
                 return Fraction(weight), Fraction(spread) ** (2 if schema.loss == "squared_error" else 1)
             return Fraction(weight), Fraction(risk(weight * np.array([1, value, value**2 + spread**2])))
+        case VectorSummary():
+            losses = [_weigh(part, schema, risk)[1] for part in summary.parts]
+            return Fraction(summary.weight), sum(losses, Fraction()) / len(losses)
         case ClassSummary(_, counts):
             priors = schema.prior_weights or [1] * len(counts)
             costs = [list(map(Fraction, row)) for row in schema.costs or (1 - np.eye(len(counts))).tolist()]

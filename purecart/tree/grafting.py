@@ -32,7 +32,10 @@ def grafted(trees: Sequence[Tree[object]]) -> Tree[object]:
         root |= {"present": first.present[:1], "label": first.label[own], "count": first.count[own]}
     arrays = {name: np.concatenate([own, *(getattr(p, name) for p in packs)]) for name, own in root.items()}
     if any(len(pack.estimate) for pack in packs):
-        estimates = [p.estimate if len(p.estimate) else np.full(len(p.arity), np.nan) for p in packs]
+        estimates = [
+            p.estimate if len(p.estimate) else np.full((len(p.arity), *p.value.shape[1:]), np.nan)
+            for p in packs
+        ]
         arrays["estimate"] = np.concatenate([estimates[0][:1], *estimates])
     if any(len(pack.owner) for pack in packs):
         arrays |= _with_surrogates_last(arrays, packs)

@@ -11,13 +11,14 @@ from purecart.data.schema import Label
 from purecart.tree.counts import SparseMatrix
 from purecart.tree.model import Tree, from_packed, packed_form
 from purecart.tree.packed import EVERY_CHILD, NOTHING, OBLIQUE, PER_QUESTION, PER_TERM, Packed
-from purecart.tree.summaries import Summary, ValueSummary, stack_weights
+from purecart.tree.summaries import ClassSummary, Summary, stack_estimates, stack_weights, values_in
 
 
 class Summaries(NamedTuple):
     """Many summaries. `weights` has a column for each class, or one; the next two are for regression.
 
     `estimates` has NaN for None, or is empty. With many classes, `sparse` stands in for `weights`.
+    With several targets, `values`, `spreads` and `estimates` have a column for each.
     """
 
     weights: Floats
@@ -30,11 +31,10 @@ class Summaries(NamedTuple):
 def stack(summaries: Sequence[Summary]) -> Summaries:
     """Summaries as arrays."""
     weights = stack_weights(summaries)
-    values = [(s.value, s.spread) for s in summaries if isinstance(s, ValueSummary)]
-    estimates = [s.estimate for s in summaries] if any(s.estimate is not None for s in summaries) else []
-    centres, spreads = np.array(values, float).reshape(-1, 2).T
+    values = [summary for summary in summaries if not isinstance(summary, ClassSummary)]
+    centres, spreads = np.array([s.value for s in values], float), np.array([s.spread for s in values], float)
     dense, sparse = (NOTHING, weights) if isinstance(weights, SparseMatrix) else (weights, None)
-    return Summaries(dense.astype(float), centres, spreads, np.array(estimates, float), sparse)
+    return Summaries(dense.astype(float), centres, spreads, stack_estimates(summaries), sparse)
 
 
 def summaries_of(tree: Tree[object]) -> Summaries:
@@ -68,8 +68,10 @@ def weights_of(tree: Tree[object]) -> Floats:
 
 
 def verdicts_of(tree: Tree[object]) -> Floats:
-    """What every node predicts, in preorder: a value, or the position of a class."""
-    return packed_form(tree).decisions(tree.schema).astype(float) if tree.classes else outputs_of(tree)[:, 0]
+    """What every node predicts, in preorder: a value, a row of them, or the position of a class."""
+    if tree.classes:
+        return packed_form(tree).decisions(tree.schema).astype(float)
+    return values_in(outputs_of(tree), tree.schema)
 
 
 def ends_of(tree: Tree[object]) -> Ints:

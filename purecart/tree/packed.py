@@ -61,6 +61,7 @@ class Packed:
     """Nodes in preorder. The questions are those of the branches in order, and then all their surrogates."""
 
     # For each node. `weights` has a column for each class, or one; `value` and `spread` are for regression.
+    # With several targets, those two and `estimate` have a column for each.
     arity: Array[Any] = field(converter=_held)
     rows: Array[Any] = field(converter=_held)
     weights: Array[Any] = field(converter=_held)
@@ -116,7 +117,8 @@ class Packed:
         """`summaries.output` for every node, zeros and all."""
         if sparse := self.sparse_outputs(schema):
             return sparse.dense()
-        own = probabilities(self.weights.astype(float), schema) if schema.classes else self.value[:, None]
+        values = self.value if schema.targets else self.value[:, None]
+        own = probabilities(self.weights.astype(float), schema) if schema.classes else values
         return overruled(np.asarray(own, float), self.estimate.astype(float))
 
     def decisions(self, schema: Schema[object]) -> Ints:
@@ -179,7 +181,9 @@ def check(tree: Packed, schema: Schema[object]) -> Packed:
     if tree.estimate.size:
         _require(len(schema.classes) in (0, 2), "estimates", "are for regression or two classes")
         is_wrong = (tree.estimate < 0) | (tree.estimate > 1) if schema.classes else np.isinf(tree.estimate)
+        is_blank = np.isnan(tree.estimate).reshape(len(arity), -1)
         _require(~is_wrong, "node", "has a bad estimate")
+        _require(is_blank == is_blank[:, :1], "node", "has estimates for only some targets")
     branches, owner = arity[arity > 0], tree.owner.astype(np.intp)
     is_owned = (owner >= 0) & (owner < len(branches)) & (np.diff(owner, prepend=0) >= 0)
     _require(is_owned, "surrogate", "has no branch")
@@ -214,13 +218,14 @@ def _check_shapes(tree: Packed, schema: Schema[object]) -> None:
     nodes, surrogates = tree.arity.size, tree.owner.size
     _require(nodes > 0, "it", "has no nodes")
     is_sparse = len(schema.classes) > FEW_CLASSES
+    of_values = (nodes, len(schema.targets)) if schema.targets else (nodes,)
     shapes: dict[str, tuple[object, ...]] = {
         **dict.fromkeys(("arity", "rows"), (nodes,)),
         "weights": (0,) if is_sparse else (nodes, len(schema.classes) or 1),
         "present": (nodes * is_sparse,),
         **dict.fromkeys(("label", "count"), (tree.label.size * is_sparse,)),
-        **dict.fromkeys(("value", "spread"), (0 if schema.classes else nodes,)),
-        "estimate": (tree.estimate.size and nodes,),
+        **dict.fromkeys(("value", "spread"), (0,) if schema.classes else of_values),
+        "estimate": of_values if tree.estimate.size else (0,),
         **dict.fromkeys(PER_SURROGATE, (surrogates,)),
         **dict.fromkeys(PER_QUESTION, (np.count_nonzero(tree.arity) + surrogates,)),
         "learned": (tree.learned.size and tree.feature.size,),

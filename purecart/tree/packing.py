@@ -7,6 +7,7 @@ from itertools import islice, repeat
 from numbers import Real
 from typing import NamedTuple, assert_never
 
+import numpy as np
 from toolz import groupby
 
 from purecart._support.limits import MAX_NODES
@@ -16,7 +17,14 @@ from purecart.tree.counts import SparseMatrix
 from purecart.tree.nodes import Branch, Leaf, Node, check_answers, preorder
 from purecart.tree.packed import EVERY_CHILD, OBLIQUE, Packed, check, weight_fields
 from purecart.tree.questions import Oblique, Partition, Question, Surrogate, Threshold
-from purecart.tree.summaries import ClassSummary, Summary, ValueSummary, stack_weights
+from purecart.tree.summaries import (
+    ClassSummary,
+    Summary,
+    ValueSummary,
+    VectorSummary,
+    stack_estimates,
+    stack_weights,
+)
 
 
 class _Row(NamedTuple):
@@ -34,7 +42,7 @@ def pack(root: Node, schema: Schema[object]) -> Packed:
     nodes = list(islice(preorder(root), MAX_NODES + 1))
     if len(nodes) > MAX_NODES:
         raise ModelError(f"a tree may have at most {MAX_NODES:,} nodes")
-    expected = ClassSummary if schema.classes else ValueSummary
+    expected = ClassSummary if schema.classes else VectorSummary if schema.targets else ValueSummary
     for position, node in enumerate(nodes):
         if not isinstance(node, Leaf | Branch) or not isinstance(node.summary, expected):
             raise ModelError(f"node {position} must be a Leaf or a Branch with a {expected.__name__}")
@@ -50,7 +58,7 @@ def pack(root: Node, schema: Schema[object]) -> Packed:
 
 def _pack(nodes: Sequence[Node], schema: Schema[object]) -> Packed:
     summaries = [node.summary for node in nodes]
-    values = [summary for summary in summaries if isinstance(summary, ValueSummary)]
+    values = [summary for summary in summaries if not isinstance(summary, ClassSummary)]
     branches = [node for node in nodes if isinstance(node, Branch)]
     surrogates = [surrogate for branch in branches for surrogate in branch.surrogates]
     asked = [branch.question for branch in branches] + [surrogate.question for surrogate in surrogates]
@@ -75,7 +83,7 @@ def _pack(nodes: Sequence[Node], schema: Schema[object]) -> Packed:
         flipped=[int(surrogate.flipped) for surrogate in surrogates],
         agreement=[surrogate.agreement for surrogate in surrogates],
         adjusted=[surrogate.adjusted for surrogate in surrogates],
-        estimate=[math.nan if summary.estimate is None else summary.estimate for summary in summaries],
+        estimate=stack_estimates(summaries),
         learned=[1 if question.learned else 0 for question in asked],
     )
 
@@ -139,13 +147,18 @@ def unpack(tree: Packed, schema: Schema[object]) -> Node:
 
 def _summaries(tree: Packed, schema: Schema[object]) -> Sequence[Summary]:
     rows, weights = tree.rows.tolist(), tree.weights.astype(float)
-    estimates = [None if x != x else x for x in tree.estimate.astype(float).tolist()] or repeat(None)
+    given = tree.estimate.astype(float)
+    are_blank = np.isnan(given if given.ndim == 1 else given[:, 0]).tolist()
+    estimates = [None if blank else x for blank, x in zip(are_blank, given.tolist(), strict=True)] or repeat(
+        None
+    )
     if sparse := tree.sparse(schema):
         return list(map(cache(ClassSummary), rows, sparse.rows(), estimates))
     if schema.classes:  # most of a large tree's nodes are small, and many of those are alike
         return list(map(cache(ClassSummary), rows, zip(*weights.T.tolist(), strict=True), estimates))
     columns = (weights[:, 0], tree.value.astype(float), tree.spread.astype(float))
-    return list(map(ValueSummary, rows, *(column.tolist() for column in columns), estimates))
+    kind = VectorSummary if schema.targets else ValueSummary
+    return list(map(kind, rows, *(column.tolist() for column in columns), estimates))
 
 
 def _questions(tree: Packed, schema: Schema[object], answers: Sequence[int]) -> Iterator[Question]:

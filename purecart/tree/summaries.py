@@ -6,6 +6,7 @@ from typing import Any, TypeAlias, assert_never
 
 import numpy as np
 from attrs import asdict, field, frozen
+from attrs.converters import optional
 
 from purecart._rules.conventions import TIE, outweighs
 from purecart._support.arrays import Array, Floats, Ints
@@ -108,8 +109,46 @@ class ValueSummary(PickledByName):
         return self.value if self.estimate is None else self.estimate
 
 
-Summary: TypeAlias = ClassSummary | ValueSummary
+def _vector(numbers: Iterable[float]) -> tuple[float, ...]:
+    return tuple(numbers)
+
+
+@frozen(repr=False, getstate_setstate=False)
+class VectorSummary(PickledByName):
+    """A `ValueSummary` of several targets, with a figure for each in the order of the schema's `targets`.
+
+    >>> VectorSummary(2, 2.0, (1.5, 30.0), (0.5, 10.0)).parts[1]
+    ValueSummary(rows=2, weight=2.0, value=30.0, spread=10.0)
+    """
+
+    rows: int
+    weight: float
+    value: tuple[float, ...] = field(converter=_vector)
+    spread: tuple[float, ...] = field(converter=_vector)
+    estimate: tuple[float, ...] | None = field(default=None, converter=optional(_vector))
+
+    __repr__ = _show
+
+    @property
+    def predicted(self) -> tuple[float, ...]:
+        return self.value if self.estimate is None else self.estimate
+
+    @property
+    def parts(self) -> tuple[ValueSummary, ...]:
+        """The summary of each target."""
+        figures = zip(self.value, self.spread, self.estimate or [None] * len(self.value), strict=True)
+        return tuple(ValueSummary(self.rows, self.weight, *own) for own in figures)
+
+
+Summary: TypeAlias = ClassSummary | ValueSummary | VectorSummary
 """What a node records of its training rows."""
+
+
+def stack_estimates(summaries: Sequence[Summary]) -> Floats:
+    """Each summary's estimate, with NaN for None. It is empty if none has one."""
+    given = [summary.estimate for summary in summaries]
+    blank = next((np.full(np.shape(own), np.nan) for own in given if own is not None), None)
+    return np.array([] if blank is None else [blank if own is None else own for own in given], float)
 
 
 def stack_weights(summaries: Sequence[Summary]) -> Array[Any] | SparseMatrix:
@@ -159,10 +198,12 @@ def decide_sparse(shares: SparseMatrix, schema: Schema[object]) -> Ints:
 
 
 def output(summary: Summary, schema: Schema[object]) -> Floats:
-    """What a node says: the probability of each class, or an array of the one predicted value."""
+    """What a node says: the probability of each class, or the value of each target."""
     match summary:
         case ValueSummary():
             return np.array([summary.predicted], float)
+        case VectorSummary():
+            return np.array(summary.predicted, float)
         case ClassSummary():
             if summary.estimate is not None:
                 return np.array([1 - summary.estimate, summary.estimate], float)
@@ -171,6 +212,11 @@ def output(summary: Summary, schema: Schema[object]) -> Floats:
             return probabilities(np.array(counts, float), schema)
         case _:
             assert_never(summary)
+
+
+def values_in(outputs: Floats, schema: Schema[object]) -> Floats:
+    """A regression's outputs in the shape of its targets, which for one target has no axis for them."""
+    return outputs if schema.targets else outputs[..., 0]
 
 
 def overruled(outputs: Floats, estimates: Floats) -> Floats:
@@ -182,13 +228,13 @@ def overruled(outputs: Floats, estimates: Floats) -> Floats:
 
 
 def prediction(summary: Summary, schema: Schema[object]) -> object:
-    """The label or value that a node predicts.
+    """The label, the value or the tuple of values that a node predicts.
 
     >>> prediction(ClassSummary(5, (2, 3)), Schema((), ("no", "yes")))
     'yes'
     """
     match summary:
-        case ValueSummary():
+        case ValueSummary() | VectorSummary():
             return summary.predicted
         case ClassSummary():
             classes = present(counts_of(summary))

@@ -17,6 +17,7 @@ from purecart.tree.forest import Forest, Model, ballots, elect, summable, trees_
 from purecart.tree.model import Tree
 from purecart.tree.nodes import Node, flatten, preorder, unflatten
 from purecart.tree.outline import shares_rows, verdicts_of
+from purecart.tree.summaries import values_in
 
 FLOATS = np.dtype(np.float64), np.dtype(np.float32)
 
@@ -25,6 +26,8 @@ def predict(
     model: Model[object], table: Table, *, backend: Backend = "auto", workers: int | None = None
 ) -> Labels:
     """The label or value for each row of a table or Dataset. Columns are matched by name.
+
+    A model of several targets gives an array of rows by targets, in the order of `model.schema.targets`.
 
     Args:
         model: A Tree or a Forest.
@@ -97,7 +100,7 @@ def predictions(
             if model.classes:
                 return engine.forest_labels(model, matrix, workers)
     if not model.classes:
-        return outputs(model, matrix, backend, workers)[:, 0]
+        return values_in(outputs(model, matrix, backend, workers), model.schema)
     labels = model.schema.labels()
     if isinstance(model, Tree) and len(labels) > FEW_CLASSES and not shares_rows(model):
         return labels[verdicts_of(model).astype(np.intp)[leaves(model, matrix, backend, workers)]]
@@ -110,7 +113,7 @@ def predictions(
 def outputs(
     model: Model[object], matrix: Floats, backend: Backend = "auto", workers: int | None = 1
 ) -> Floats:
-    """For each row of an encoded table, the probability of each class, or the predicted value alone."""
+    """For each row of an encoded table, the probability of each class, or the value of each target."""
     if compiles_prediction(backend, model, len(matrix)):
         import purecart._engine.prediction.driver as engine
 
@@ -120,7 +123,7 @@ def outputs(
             return engine.forest_outputs(model, matrix, workers)
     elif isinstance(model, Tree):
         return outputs_by_definition(model.root, model.schema, np.asarray(matrix, float))
-    model, totals = summable(model), np.zeros((len(matrix), len(model.classes) or 1))
+    model, totals = summable(model), np.zeros((len(matrix), model.schema.n_outputs))
     for tree, weight in zip(model.trees, model.weights, strict=True):
         totals += weight * ballots(outputs(tree, matrix, backend, workers), model)
     return totals / model.total_weight

@@ -77,19 +77,23 @@ def regression(
     categorical: Iterable[str | int] = (),
     workers: int | None = None,
 ) -> Dataset[float]:
-    """A table whose target is a number. The other arguments are those of `classification`.
+    """A table whose target is a number, or several. The other arguments are those of `classification`.
 
     Args:
+        target: A column's name, or the values. For several targets, a list of names, a frame, a dict of
+            columns or a 2-D array (whose columns are y0, y1, ...). Just one column is a single target.
         exposure: A column's name, or for each row the time (or area, or population) that was observed.
             The target then counts events, trees grow by Poisson deviance, and they predict rates: events
             per unit of exposure.
 
     >>> regression([[1, 2], [3, 4]], [0.5, 1.5])
     <Dataset: 2 rows, 2 features, regression>
+    >>> regression({"age": [4, 9], "height": [102, 133], "mass": [16, 29]}, ["height", "mass"])
+    <Dataset: 2 rows, 1 feature, 2 targets>
     >>> regression({"age": [20, 60], "claims": [3, 1], "years": [2, 4]}, "claims", exposure="years").targets
     array([1.5 , 0.25])
     """
-    roles = roles_of(table, target, weights, categorical, exposure)
+    roles = roles_of(table, target, weights, categorical, exposure, takes_several=True)
     return _ranked(with_values, roles, workers)
 
 

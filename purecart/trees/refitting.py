@@ -30,6 +30,7 @@ from purecart.tree.model import Tree, from_packed, packed_form
 from purecart.tree.nodes import Branch
 from purecart.tree.outline import depths_of, parents_of, shares_rows, with_estimates
 from purecart.tree.packed import weight_fields
+from purecart.tree.summaries import values_in
 from purecart.trees.prediction import leaves
 
 TRACE = 2.0**-100  # of its ancestor's weight, that a node with no rows holds: enough to predict by
@@ -82,6 +83,11 @@ def refit(
         raise DataError(
             f"the model never saw the class {data.labels.tolist()[targets.argmax()]!r}: drop its rows"
         )
+    data = (
+        evolve(data, schema=evolve(data.schema, targets=schema.targets), targets=targets)
+        if schema.targets
+        else data
+    )
     rates = prepare(data, Recipe(criterion=criteria.poisson)) if schema.loss == "poisson" else None
     order = canonical_order(
         data, data.weights, *missing_masks(matrix.T if any(map(shares_rows, trees)) else ())
@@ -140,8 +146,9 @@ def _recounted(
         counts = counts.take(sources := _sources(tree, rows))
         fields = weight_fields(counts.divided(1 / _traces(rows, counts.totals())))
     else:
-        rows, figures = _figures(tree, arrivals, targets, backend)
-        totals, values, spreads = figures[sources := _sources(tree, rows)].T
+        rows, figures = _figures(tree, arrivals, targets.reshape(len(targets), -1), backend)
+        figures = figures[sources := _sources(tree, rows)]
+        totals, (values, spreads) = figures[:, 0, 0], values_in(figures.swapaxes(0, 1)[1:], tree.schema)
         fields = {"weights": (totals * _traces(rows, totals))[:, None], "value": values, "spread": spreads}
     packed = evolve(packed_form(tree), rows=rows, estimate=np.empty(0), **fields)
     return from_packed(packed, tree.schema), sources
@@ -170,13 +177,18 @@ def _class_counts(
 def _figures(
     tree: Tree[object], arrivals: Iterable[Arrivals], targets: Floats, backend: Backend
 ) -> tuple[Ints, Floats]:
-    """Each node's number of rows, and its weight, value and spread."""
-    rows, figures, loss = np.zeros(tree.n_nodes, np.intp), np.zeros((tree.n_nodes, 3)), tree.schema.loss
+    """Each node's number of rows, and its weight, value and spread for each column of the targets."""
+    rows, loss = np.zeros(tree.n_nodes, np.intp), tree.schema.loss
+    figures = np.zeros((tree.n_nodes, 3, targets.shape[1]))
     for nodes, places, weights in arrivals:
         order = nodes.astype(np.min_scalar_type(len(rows))).argsort(stable=True)  # linear for small types
         starts = np.flatnonzero(np.diff(nodes := nodes[order], prepend=-1, append=-1) != 0)
         rows[present := nodes[starts[:-1]]] = np.diff(starts)
-        figures[present] = figures_of_runs(targets[places[order]], weights[order], starts, loss, backend)
+        for target, column in enumerate(targets[places[order]].T):
+            rising = np.lexsort((column, nodes)) if loss == "absolute_error" else np.arange(len(nodes))
+            figures[present, :, target] = figures_of_runs(
+                column[rising], weights[order[rising]], starts, loss, backend
+            )
     return rows, figures
 
 
@@ -213,7 +225,7 @@ def _is_shrunk(tree: Tree[object]) -> bool:
 
 
 def _estimated(tree: Tree[object], sources: Ints, rates: Training | None) -> Tree[object]:
-    if rates and rates.prior_events:
+    if rates and rates.shrinks:
         tree = with_estimates(tree, shrunk_rates(tree, rates)[sources])
     signs = dict(tree.schema.monotonic)
     return within_bounds(tree, np.array([signs.get(name, 0) for name in tree.features])) if signs else tree

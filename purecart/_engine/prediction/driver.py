@@ -37,7 +37,7 @@ def leaves(tree: Tree[object], matrix: Floats, workers: int | None) -> Ints:
 def tree_outputs(tree: Tree[object], matrix: Floats, workers: int | None) -> Floats:
     layout = layout_of(tree)
     if layout.is_fractional:
-        return _spread(layout, matrix, workers, len(tree.classes) or 1)[0]
+        return _spread(layout, matrix, workers, tree.schema.n_outputs)[0]
     ballots, reached = layout.slots.ballots, _marks(layout, layout.slots.details, matrix, workers)
     if len(tree.classes) <= FEW_CLASSES:
         return ballots.take(reached, axis=0)
@@ -57,12 +57,12 @@ def _expanded(ballots: Floats, firsts: Ints, classes: int) -> Floats:
 def tree_predictions(tree: Tree[object], matrix: Floats, workers: int | None) -> Array[np.generic]:
     """The labels or values of a tree that is not fractional, which are settled for each leaf in advance."""
     layout = layout_of(tree)
-    return layout.predictions.take(_marks(layout, layout.slots.details, matrix, workers))
+    return layout.predictions.take(_marks(layout, layout.slots.details, matrix, workers), axis=0)
 
 
 def forest_outputs(forest: Forest[object], matrix: Floats, workers: int | None) -> Floats:
     """The outputs of a forest that is not fractional."""
-    found = np.empty((len(matrix), len(forest.classes) or 1))
+    found = np.empty((len(matrix), forest.schema.n_outputs))
     _poll(forest, matrix, workers, found.__setitem__)
     return found
 
@@ -85,7 +85,7 @@ def _poll(
     """Hand the outputs of each block of rows to `keep`."""
     layout = layout_of(forest)
     slots, trees, (_, width) = layout.slots, len(layout.roots), matrix.shape
-    outputs, size = len(forest.classes) or 1, len(slots.nodes) // trees
+    outputs, size = forest.schema.n_outputs, len(slots.nodes) // trees
     cached = CACHED // (width + outputs) + 1
     # Each run of rows brings every tree into the cache again, so large trees need long runs.
     run = max(cached // LANES * LANES, LANES, size)

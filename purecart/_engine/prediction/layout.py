@@ -17,7 +17,7 @@ from purecart.tree.forest import Forest, Model, ballots, summable
 from purecart.tree.model import Tree, packed_form
 from purecart.tree.nodes import Branch, preorder
 from purecart.tree.packed import EVERY_CHILD, OBLIQUE, Packed
-from purecart.tree.summaries import decide, decide_sparse, probabilities
+from purecart.tree.summaries import decide, decide_sparse, probabilities, values_in
 
 Records = Array[np.void]
 
@@ -82,7 +82,9 @@ def _of_tree(tree: Tree[object]) -> Layout:
     is_fractional = _is_fractional(packed)
     slots, positions = _lay_out(packed, schema, _categories(schema), dict.fromkeys(Slots._fields, 0))
     predictions = (
-        schema.labels()[_decisions(slots.ballots, schema)] if schema.classes else slots.ballots[:, 0]
+        schema.labels()[_decisions(slots.ballots, schema)]
+        if schema.classes
+        else values_in(slots.ballots, schema)
     )
     branches = (node for node in preorder(tree.root) if isinstance(node, Branch)) if is_fractional else ()
     shares = np.concatenate([[1.0], *map(child_shares, branches)])

@@ -25,7 +25,6 @@ from purecart._engine.prediction.layout import (
 )
 from purecart._support.arrays import Array, Codes, Floats, Ints
 from purecart.learn.split import MISSING, UNSEEN
-from purecart.tree.counts import FEW_CLASSES
 from purecart.tree.packed import OBLIQUE
 
 LANES = 256  # walks in progress together, so that none waits for memory or for a mispredicted jump
@@ -215,7 +214,7 @@ def tally(model: Slots, sole: Ints, ends: Ints, start: int, stop: int, totals: F
     ballots, width = model.ballots, len(totals)
     for task in range(stop - start):  # apart, as in `retire`
         ends[task] = model.details[index(ends[task])]
-    if width > FEW_CLASSES:
+    if width != ballots.shape[1]:  # the classes are many
         for task in range(stop - start):
             add_sparse(ballots, ends[task], 1.0, totals[:, start + task])
         return
@@ -268,7 +267,7 @@ def spread(
             height -= 1
             slot, share = pending[height], pending_shares[height]
             if not nodes[slot]["link"] & BRANCH:
-                if totals.shape[1] > FEW_CLASSES:
+                if totals.shape[1] != ballots.shape[1]:
                     add_sparse(ballots, int(details[slot]), share, totals[row])
                 else:
                     for column in range(totals.shape[1]):

@@ -36,11 +36,14 @@ from purecart.data.read.tables import (
     check_size,
     columns_of,
 )
+from purecart.data.read.targets import check_distinct, listed_names, target_columns
 from purecart.data.schema import NARROW_LABELS, Loss, Schema
 from purecart.data.warnings import warn_of_labels
 from purecart.errors import DataError, KindError, OptionError
 
 MOST_LEVELS = 8  # of a column's name in pandas
+NAME = str | int | np.integer
+ONE_TARGET = "only regression takes several targets, such as a column of 0 and 1 for each label"
 DAY = 86_400e6  # microseconds
 
 
@@ -57,6 +60,7 @@ class Roles(NamedTuple):
     time: tuple[str, RawColumn] | None  # as errors name it, and its values
     index: Any  # pandas' labels for the rows
     names: tuple[tuple[str, str | None], ...]  # a schema's `roles`
+    several: dict[str, tuple[str, RawColumn]]  # by name, each of several targets. `target` is then the first
 
     @property
     def cells(self) -> int:
@@ -91,13 +95,16 @@ def with_classes(roles: Roles, rank: Ranker, workers: int | None) -> Dataset[Any
 
 
 def with_values(roles: Roles, rank: Ranker, workers: int | None) -> Dataset[float]:
-    """The Dataset whose target is a number, or a rate if there is exposure."""
-    targets, weights = read_numbers(roles.what, roles.target), roles.weights
-    if roles.exposure is not None:
-        targets, weights = _rates(roles.what, targets, roles.exposure, weights)
+    """The Dataset whose target is a number or several, which are rates if there is exposure."""
+    each, weights = [], roles.weights
+    for what, column in roles.several.values() or [(roles.what, roles.target)]:
+        each.append(read_numbers(what, column))
+        if roles.exposure is not None:
+            each[-1], weights = _rates(what, each[-1], roles.exposure, roles.weights)
+    targets = np.column_stack(each) if roles.several else each[0]
     columns, codes, all_levels, starts = _features(roles, rank, workers)
     loss: Loss = "squared_error" if roles.exposure is None else "poisson"
-    schema: Schema[float] = Schema(columns, loss=loss, roles=roles.names)
+    schema: Schema[float] = Schema(columns, loss=loss, roles=roles.names, targets=roles.several)
     return Dataset(schema, codes, all_levels, starts, targets, weights, index=roles.index)
 
 
@@ -132,6 +139,8 @@ def roles_of(
     categorical: Iterable[str | int],
     exposure: object = None,
     time: object = None,
+    *,
+    takes_several: bool = False,
 ) -> Roles:
     """Tell the features from the target, the weights, the exposure and the time."""
     if not isinstance(categorical, Iterable):
@@ -139,29 +148,34 @@ def roles_of(
     chosen = [categorical] if isinstance(categorical, str) else list(categorical)
     optional = {"the weights": weights, "the exposure": exposure, "the time": time}
     sources = {"the target": target} | {role: s for role, s in optional.items() if s is not None}
-    named = {role: source for role, source in sources.items() if isinstance(source, str | int | np.integer)}
-    matrix = table if type(table) is np.ndarray and not (chosen or named) and _is_matrix(table) else None
+    has_names = chosen or any(isinstance(source, NAME) for source in sources.values())
+    is_plain = type(table) is np.ndarray and not has_names and _is_matrix(table)
+    matrix = cast(Array[Any], table) if is_plain and not _starts_with_text(target, takes_several) else None
     columns = {} if matrix is not None else columns_of(table)
     rows = _rows_of(table, columns) if matrix is None else matrix
-    names = {role: _name(source, columns) for role, source in named.items()}
+    several = _several(target, columns, len(rows), takes_several)
+    sources["the target"] = next(iter(several.values()), target)
+    names = {role: _name(source, columns) for role, source in sources.items() if isinstance(source, NAME)}
     for role, source in sources.items():  # a tuple is values, unless it is a name in levels
         if isinstance(source, tuple) and len(source) <= MOST_LEVELS and _name(source, columns) in columns:
             names[role] = _name(source, columns)
     features, given = dict(columns), dict[str, tuple[str, RawColumn]]()
+    several = {name: _taken(name, source, features) for name, source in several.items() if len(several) > 1}
     for role, source in sources.items():
+        if several and role == "the target":
+            given[role] = next(iter(several.values()))
+            continue
         if role in names:
             check_present([names[role]], features, role)
             given[role] = f"{role} {names[role]!r}", features.pop(names[role])
             continue
         given[role] = role, as_column(role, source)
         if (name := _column_behind(given[role][1], features)) is not None:
-            if role == "the target" and time is None:  # a tree would learn y from y
-                raise DataError(
-                    f"the target is also the table's column {name!r}: pass that name as the target"
-                )
+            if role == "the target" and time is None:
+                _refuse_as_feature(name)
             names[role] = name
             del features[name]
-    matched = {"the table": rows, **dict(given.values())}
+    matched = {"the table": rows, **dict(given.values()), **dict(several.values())}
     check_aligned(matched)
     settled, target_name = {_name(column, columns) for column in chosen}, names.get("the target")
     check_present(sorted(settled - {target_name}), features, "a feature named in categorical=")
@@ -176,7 +190,45 @@ def roles_of(
         next((index for index in map(index_of, matched.values()) if index is not None), None),
         # A series' own name is not kept: the logarithm of a column has that column's name.
         tuple((r.removeprefix("the "), names.get(r)) for r in sources if r in names or r != "the target"),
+        several,
     )
+
+
+def _starts_with_text(target: Any, takes_several: bool) -> bool:
+    """Whether a target may be a list of names, for which a matrix must be taken apart."""
+    is_list = isinstance(target, list | tuple) or (isinstance(target, np.ndarray) and target.ndim == 1)
+    return takes_several and is_list and any(isinstance(first, str) for first in target[:1])
+
+
+def _several(target: object, columns: Collection[str], rows: int, takes_several: bool) -> dict[str, Any]:
+    """By name, the targets in a list of names or in a table of them: each a column's name, or values."""
+    if isinstance(target, tuple) and len(target) <= MOST_LEVELS and _name(target, columns) in columns:
+        return {}
+    if takes_several:
+        names = listed_names(target, columns, rows)
+        check_distinct(names)
+        return {name: name for name in names} or target_columns(target)
+    is_short = isinstance(target, list | tuple) and 1 < len(target) != rows
+    if (shape := tuple(getattr(target, "shape", ())))[1:2] > (1,):
+        raise DataError(f"the target must have one value for each row, not shape {shape}: {ONE_TARGET}")
+    if is_short and (names := listed_names(target, columns, rows)) and set(names) <= set(columns):
+        raise DataError(f"the target lists {len(names):,} columns: {ONE_TARGET}")
+    return {}
+
+
+def _taken(name: str, source: Any, features: dict[str, RawColumn]) -> tuple[str, RawColumn]:
+    """One of several targets, as errors name it, and its values. A named one leaves the features."""
+    if isinstance(source, str):
+        check_present([name], features, "a target")
+        source = features.pop(name)
+    elif (behind := _column_behind(source, features)) is not None:
+        _refuse_as_feature(behind)
+    return f"the target {name!r}", source
+
+
+def _refuse_as_feature(name: str) -> None:
+    """A tree would learn y from y."""
+    raise DataError(f"the target is also the table's column {name!r}: pass that name as the target")
 
 
 def targets_of(
@@ -188,11 +240,14 @@ def targets_of(
     time: object = None,
 ) -> Dataset[Any]:
     """A Dataset with no features, for a model to be judged by. Nothing is learned, so nothing is doubted."""
+    takes_several = not has_classes and time is None
     if (series := as_series(target)) is not None:
         target = _column_behind(series, columns_of(table)) or target
-    roles = roles_of(table, target, weights, (), exposure, time)._replace(
-        features={}, target_name="", categorical={""}
-    )
+    elif takes_several and (own := target_columns(target)):
+        columns = columns_of(table)
+        target = [*own] if all(_column_behind(column, columns) for column in own.values()) else target
+    roles = roles_of(table, target, weights, (), exposure, time, takes_several=takes_several)
+    roles = roles._replace(features={}, target_name="", categorical={""})
     return (with_classes if has_classes else with_values if time is None else with_times)(roles, rank, 1)
 
 

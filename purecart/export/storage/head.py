@@ -45,6 +45,7 @@ class SavedColumn(Saved):
 
 class SavedTarget(Saved):
     classes: SavedValues | None = None
+    names: tuple[str, ...] = ()
     dtype: str | None = None
     costs: tuple[tuple[float, ...], ...] = ()
     prior_weights: tuple[float, ...] = ()
@@ -124,6 +125,7 @@ def write_column(column: Column, schema: Schema[object]) -> dict[str, object]:
 def write_target(schema: Schema[object]) -> dict[str, object]:
     target = {
         "classes": schema.classes and _write_values(schema.classes, "the classes"),
+        "names": schema.targets,
         "dtype": schema.label_dtype,
         "costs": schema.costs,
         "prior_weights": schema.prior_weights,
@@ -144,6 +146,7 @@ def read_schema(columns: list[SavedColumn], target: SavedTarget) -> Schema[objec
             for i, c in enumerate(columns)
         ],
         _read_values(target.classes, "target.classes"),
+        targets=target.names,
         loss=target.loss or "squared_error",
         costs=target.costs,
         prior_weights=target.prior_weights,

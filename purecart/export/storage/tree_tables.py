@@ -23,6 +23,9 @@ def _columns(*keys: str) -> type[Struct]:
 
 
 VALUE_NODES = _columns("children", "rows", "weight", "value", "spread")
+VECTOR_NODES = _columns("children", "rows", "weight", "values", "spreads")
+VECTOR_ESTIMATES = _columns("node", "values")
+MATRICES = "counts", "values", "spreads"  # the keys that hold a list for each class or target
 CLASS_NODES, SPARSE_NODES = _columns("children", "rows", "counts"), _columns("children", "rows", "classes")
 TABLES = {
     "counts": _columns("class", "weight"),
@@ -49,11 +52,14 @@ def write_tree(tree: Tree[object], is_categorical: Bools) -> dict[str, object]:
     is_sum = packed.feature == OBLIQUE
     column = np.where(is_sum, NONE, packed.feature.astype(np.intp))
     is_partition, in_sum = is_categorical[column], np.repeat(is_sum, packed.terms.astype(np.intp))
-    estimated = np.flatnonzero(packed.estimate == packed.estimate)
+    estimated = np.unique(np.nonzero(packed.estimate == packed.estimate)[0])
     if len(packed.present):
         nodes = SPARSE_NODES(packed.arity, packed.rows, packed.present)
     elif tree.classes:
         nodes = CLASS_NODES(packed.arity, packed.rows, list(packed.weights.T))
+    elif tree.schema.targets:
+        figures = list(packed.value.T), list(packed.spread.T)
+        nodes = VECTOR_NODES(packed.arity, packed.rows, packed.weights[:, 0], *figures)
     else:
         nodes = VALUE_NODES(packed.arity, packed.rows, packed.weights[:, 0], packed.value, packed.spread)
     tables: dict[str, Sequence[Array[Any]]] = {
@@ -68,14 +74,17 @@ def write_tree(tree: Tree[object], is_categorical: Bools) -> dict[str, object]:
         "estimates": (estimated, packed.estimate[estimated]),
         "learned": (np.flatnonzero(packed.learned),),
     }
-    return {"nodes": nodes} | {name: TABLES[name](*own) for name, own in tables.items() if len(own[0])}
+    written = {name: TABLES[name](*own) for name, own in tables.items() if len(own[0])}
+    if tree.schema.targets and len(estimated):
+        written["estimates"] = VECTOR_ESTIMATES(estimated, list(packed.estimate[estimated].T))
+    return {"nodes": nodes, **written}
 
 
 def compact(saved: dict[str, Any]) -> dict[str, Any]:
     """If an object is a tree, turn its lists into arrays, so that only one tree's lists are ever alive."""
     for table in saved.values() if "nodes" in saved else ():
         for key, values in table.items() if type(table) is dict else ():
-            table[key] = _as_matrix(values) if key == "counts" else as_array(values)
+            table[key] = _as_matrix(values) if key in MATRICES else as_array(values)
     return saved
 
 
@@ -110,11 +119,13 @@ def _merged(chosen: Bools, where_true: Floats | float, where_false: Floats | flo
     return merged
 
 
-def _read_nodes(saved: object, classes: int, labels: Floats, counts: Floats) -> dict[str, Any]:
-    if not classes:
+def _read_nodes(saved: object, schema: Schema[object], labels: Floats, counts: Floats) -> dict[str, Any]:
+    if not (classes := len(schema.classes)):
         if len(labels):
             refuse("a regression tree has no counts")
-        arity, rows, weight, value, spread = _table(saved, "nodes", VALUE_NODES)
+        arity, rows, weight, value, spread = _table(
+            saved, "nodes", VECTOR_NODES if schema.targets else VALUE_NODES
+        )
         return {"arity": arity, "rows": rows, "weights": weight[:, None], "value": value, "spread": spread}
     arity, rows, third = _table(saved, "nodes", SPARSE_NODES if len(labels) else CLASS_NODES)
     if len(labels):
@@ -130,7 +141,7 @@ def _read_nodes(saved: object, classes: int, labels: Floats, counts: Floats) -> 
 def _read_estimates(nodes: int, places: Floats, values: Floats) -> Floats:
     if (np.diff(places) <= 0).any():
         refuse("estimates.node must rise")
-    estimates = np.full(nodes if len(places) else 0, np.nan)
+    estimates = np.full((nodes if len(places) else 0, *values.shape[1:]), np.nan)
     estimates[_whole(places, "estimates.node", 0, nodes - 1)] = values
     return estimates
 
@@ -160,10 +171,13 @@ def read_tree(saved: object, schema: Schema[object], is_categorical: Bools) -> T
     _whole(term_column, "terms.column", 0, len(schema.columns) - 1)
     in_sum = np.repeat(is_sum, terms)
     owner, flipped, agreement, adjusted = table("surrogates")
-    nodes = _read_nodes(found["nodes"], len(schema.classes), *table("counts"))
+    nodes = _read_nodes(found["nodes"], schema, *table("counts"))
+    estimates = _table(
+        found["estimates"], "estimates", VECTOR_ESTIMATES if schema.targets else TABLES["estimates"]
+    )
     packed = Packed(
         **nodes,
-        estimate=_read_estimates(len(nodes["arity"]), *table("estimates")),
+        estimate=_read_estimates(len(nodes["arity"]), *estimates),
         feature=np.where(is_sum, OBLIQUE, feature),
         threshold=_merged(is_partition, 0, threshold),
         missing=np.where(missing == NONE, EVERY_CHILD, missing),

@@ -15,7 +15,7 @@ def estimating(grow: Grower) -> Grower:
 
 def estimated(tree: Tree[object], training: Training) -> Tree[object]:
     """A grown tree, with the estimates that its loss and its constraints call for."""
-    if training.prior_events:
+    if training.shrinks:
         tree = with_estimates(tree, shrunk_rates(tree, training))
     elif training.signs.any():
         tree = with_estimates(tree, np.empty(0))
@@ -54,8 +54,11 @@ def shrunk_rates(tree: Tree[object], training: Training) -> Floats:
     sample with no events at all borrows the rate of the whole table.
     """
     summaries = summaries_of(tree)
-    rates, exposures = summaries.values, summaries.weights[:, 0]
-    overall = rates[0] or training.overall_rate
-    with np.errstate(over="ignore"):
-        pull: Floats = 1 / (1 + exposures * (overall / training.prior_events))
-    return rates + pull * (overall - rates)
+    rates = summaries.values
+    exposures = summaries.weights if tree.schema.targets else summaries.weights[:, 0]
+    overall = np.where(rates[0], rates[0], training.overall_rate)
+    with np.errstate(over="ignore"):  # a target with no events has no prior, and every rate of it is 0
+        pull: Floats = 1 / (
+            1 + exposures * (overall / np.where(training.prior_events, training.prior_events, 1))
+        )
+    return np.asarray(rates + pull * (overall - rates))

@@ -21,7 +21,7 @@ def guard(features: Collection[str], offers: Offers) -> Offers:
 def signal_share(axis: Axis) -> float:
     """The share of the differences between an axis's values that chance does not explain."""
     measure, present = axis.sample.measure, np.flatnonzero(axis.groups < len(axis.values))
-    if len(np.unique(measure.targets[present])) < 2:
+    if (measure.targets[present] == measure.targets[present[:1]]).all():
         return 0.0
     totals, masses = axis.table[1, :-1], measure.mass[present]
     excesses, squares = measure.deviations(axis, present)

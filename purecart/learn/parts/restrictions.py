@@ -20,7 +20,7 @@ from purecart.learn.sample import Sample
 
 def is_pure(sample: Sample) -> bool:
     targets = sample.measure.targets
-    return bool(targets.min() == targets.max())
+    return bool((targets == targets[0]).all())
 
 
 def is_too_small_or_deep(limits: Limits, sample: Sample) -> bool:

@@ -4,6 +4,7 @@ Sums are taken of residuals, centred and scaled to about 1, so that nothing over
 """
 
 import math
+from abc import abstractmethod
 from functools import cached_property
 
 import numpy as np
@@ -23,43 +24,23 @@ from purecart.tree.summaries import ValueSummary
 
 
 @frozen(eq=False)
-class Values(Measure):
-    """Moments of the targets at their own scale, which is what a user's criterion gets."""
-
-    summary: ValueSummary
-
-    @classmethod
-    def of(cls, scoring: Scoring, training: Training, rows: Ints, weights: Floats) -> Measure:
-        targets = training.data.targets[rows]
-        weight, value, spread, *_ = estimates.estimate(targets.tolist(), weights.tolist(), training.loss)
-        return cls(scoring, training, targets, weights, ValueSummary(len(rows), weight, value, spread))
-
-    @cached_property
-    def unit(self) -> float:
-        return estimates.unit_of(self.targets[0], self.targets[-1])
-
-    @cached_property
-    def frame(self) -> tuple[float, float, float, float]:
-        return estimates.frame_of(self.training.loss, self.summary.value, self.unit, self.training.unit)
-
-    @cached_property
-    def residuals(self) -> Floats:
-        shrink, centre, stretch, _ = self.frame
-        return (self.targets * shrink - centre) * stretch
-
-    def statistics(self, groups: Ints, count: int) -> Floats:
-        first = self.mass * self.residuals
-        return np.array([np.bincount(groups, x, count) for x in (self.mass, first, first * self.residuals)])
+class Scaled(Measure):
+    """A measure that works on residuals, and takes what it finds back to the target's units."""
 
     @property
     def worth(self) -> tuple[float, ...]:
         """The factors that take an impurity of the residuals to the target's units."""
         return ()
 
-    @cached_property
+    @property
+    @abstractmethod
     def of_residuals(self) -> float:
         """The impurity of the residuals."""
-        return self.scoring.impurity(self)
+
+    @property
+    @abstractmethod
+    def to_root(self) -> float:
+        """The factor that takes it to the root's units."""
 
     @cached_property
     def scale(self) -> float:
@@ -75,14 +56,65 @@ class Values(Measure):
         return super().gains(offers) * self.scale
 
     def weighted(self, gain: float) -> float:
-        return gain and super().weighted(gain / self.scale * self.frame[3])  # a rate of 0 has no frame
+        return gain and super().weighted(gain / self.scale * self.to_root)  # a rate of 0 has no frame
 
     def in_target_units(self, gain: float) -> float:
         return math.prod([gain / self.scale, *self.worth])
 
+
+@frozen(eq=False)
+class Values(Scaled):
+    """Moments of the targets at their own scale, which is what a user's criterion gets."""
+
+    summary: ValueSummary
+
+    @classmethod
+    def of(cls, scoring: Scoring, training: Training, rows: Ints, weights: Floats) -> Measure:
+        return cls.of_column(scoring, training, training.data.targets[rows], weights)
+
+    @classmethod
+    def of_column(cls, scoring: Scoring, training: Training, targets: Floats, weights: Floats) -> "Values":
+        order = targets.argsort(stable=True) if training.loss == estimates.ABSOLUTE else slice(None)
+        listed = targets[order].tolist()
+        weight, value, spread, *_ = estimates.estimate_within(
+            listed, weights[order].tolist(), training.loss, min(listed), max(listed)
+        )
+        return cls(scoring, training, targets, weights, ValueSummary(len(listed), weight, value, spread))
+
+    @cached_property
+    def unit(self) -> float:
+        return estimates.unit_of(self.targets.min(), self.targets.max())
+
+    @cached_property
+    def frame(self) -> tuple[float, float, float, float]:
+        return estimates.frame_of(self.training.loss, self.summary.value, self.unit, self.training.unit)
+
+    @cached_property
+    def residuals(self) -> Floats:
+        shrink, centre, stretch, _ = self.frame
+        return (self.targets * shrink - centre) * stretch
+
+    def statistics(self, groups: Ints, count: int) -> Floats:
+        first = self.mass * self.residuals
+        return np.array([np.bincount(groups, x, count) for x in (self.mass, first, first * self.residuals)])
+
+    @cached_property
+    def of_residuals(self) -> float:
+        return self.scoring.impurity(self)
+
+    @property
+    def to_root(self) -> float:
+        return self.frame[3]
+
+    @property
+    def of_a_square(self) -> float:
+        """The impurity that a square of 1 in `deviations` stands for."""
+        return 1.0
+
     def subsets(self, axis: Axis) -> list[Cuts]:
         """The best subset is a prefix in the order of the means (Fisher, 1958)."""
-        return [in_order_of(axis.table[3, :-1] / axis.table[1, :-1] / (abs(self.residuals).max() or 1))]
+        masses, sums, _ = self.statistics(axis.groups, len(axis.values) + 1)[:, :-1]
+        return [in_order_of(sums / masses / (abs(self.residuals).max() or 1))]
 
     def halves(self) -> Ints:
         return (self.targets > self.summary.value).astype(np.intp)
@@ -134,6 +166,15 @@ class Medians(Values):
     def of_residuals(self) -> float:
         return self.summary.spread / self.unit
 
+    @property
+    def of_a_square(self) -> float:
+        return self.of_residuals
+
+    @cached_property
+    def rising(self) -> Ints:
+        """The rows in the order of their targets, which is their own unless there are several targets."""
+        return self.targets.argsort(stable=True)
+
     def gains(self, offers: Offers) -> Floats:
         axis, cuts = offers.axis, offers.cuts
         if isinstance(cuts, Prefixes):
@@ -148,7 +189,7 @@ class Medians(Values):
     def _loss(self, axis: Axis, of_values: Ints, missing: int | None) -> float:
         """The total distance of the rows from their own child's median, given each value's child."""
         children = np.append(of_values, -1 if missing is None else missing)[axis.groups]
-        counted = np.flatnonzero(children >= 0)
+        counted = self.rising[children[self.rising] >= 0]
         parts = deal(children[counted], self.mass[counted], np.ones(children.max() + 1))
         return sum(_distance(self.residuals[counted[places]], masses) for places, masses in parts)
 
@@ -164,15 +205,19 @@ class Medians(Values):
         return np.asarray(first[sizes - 1] + second[sizes])
 
     def _running(self, order: Ints) -> Floats:
-        out = np.empty(len(order))
-        estimates.running_deviations(order, self.residuals, self.mass, np.empty(8 * len(self.mass)), out)
+        out, rising = np.empty(len(order)), self.rising
+        places, scratch = rising.argsort(stable=True)[order], np.empty(8 * len(rising))
+        estimates.running_deviations(places, self.residuals[rising], self.mass[rising], scratch, out)
         return out
 
     def subsets(self, axis: Axis) -> list[Cuts]:
         if len(axis.values) <= ENUMERATED:
             return [every_subset(len(axis.values))]
-        members = deal(axis.groups, self.mass, np.ones(len(axis.values) + 1))[:-1]
-        medians = [estimates.median_and_deviation(self.residuals[rows], mass)[0] for rows, mass in members]
+        rising = self.rising
+        members = deal(axis.groups[rising], self.mass[rising], np.ones(len(axis.values) + 1))[:-1]
+        medians = [
+            estimates.median_and_deviation(self.residuals[rising[at]], mass)[0] for at, mass in members
+        ]
         return [in_order_of(np.array(medians) / (abs(self.residuals).max() or 1))]
 
     def deviations(self, axis: Axis, present: Ints) -> tuple[Floats, Floats]:
