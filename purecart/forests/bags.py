@@ -156,7 +156,7 @@ class OutOfBag(Tabular):
     one line of scores, like `evaluate`'s.
 
     Attributes:
-        predictions: Each row's label, value or values. It is None (NaN, for regression) if the row has no vote.
+        predictions: Each row's label or values. It is None (NaN, for regression) if the row has no vote.
         votes: The number of trees that voted on each row.
         errors: `errors[k - 1]` is the error of the first k trees.
         tree_errors: The error of each tree alone, on the rows that it did not see.

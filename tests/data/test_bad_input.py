@@ -62,7 +62,7 @@ WIDE = pd.DataFrame(np.eye(12)).add_prefix("c")
         (pd.DataFrame({"x": [1, None], "y": [1, None]}), "y", "the target 'y' is missing in row 1"),
         (X, [0, math.inf], "the target is infinite in row 1"),
         (X, [1, "1"], "the target mixes"),
-        (X, np.eye(2), "the target must have one value for each row"),
+        (X, np.zeros((2, 2, 2)), "the target must have one value for each row"),
         (WIDE, WIDE["c3"], "also the table's column 'c3'"),
         (pl.DataFrame(X), pl.DataFrame(X)["x"], "also the table's column 'x'"),
         (WIDE, pd.Series(range(12))[::-1], "index of the table in another order"),

@@ -214,7 +214,7 @@ def tally(model: Slots, sole: Ints, ends: Ints, start: int, stop: int, totals: F
     ballots, width = model.ballots, len(totals)
     for task in range(stop - start):  # apart, as in `retire`
         ends[task] = model.details[index(ends[task])]
-    if width != ballots.shape[1]:  # the classes are many
+    if width > ballots.shape[1]:  # the classes are many
         for task in range(stop - start):
             add_sparse(ballots, ends[task], 1.0, totals[:, start + task])
         return
@@ -267,7 +267,7 @@ def spread(
             height -= 1
             slot, share = pending[height], pending_shares[height]
             if not nodes[slot]["link"] & BRANCH:
-                if totals.shape[1] != ballots.shape[1]:
+                if totals.shape[1] > ballots.shape[1]:
                     add_sparse(ballots, int(details[slot]), share, totals[row])
                 else:
                     for column in range(totals.shape[1]):
