@@ -1,0 +1,41 @@
+"""The command line. Each command is a module with a docstring, `add_arguments(parser)` and `run(arguments)`.
+
+`run` returns the exit code: 0, or 1 for faults. Bad input is a PurecartError or an OSError, and gives 2.
+"""
+
+import argparse
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+
+from purecart.errors import PurecartError
+
+COMMANDS = ("demo",)
+BAD_INPUT = 2
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="purecart", description="Exact decision trees. With no command, it runs the demo."
+    )
+    commands = parser.add_subparsers(metavar="COMMAND")
+    for name in COMMANDS:
+        module = import_module(f"{__name__}.{name}")
+        summary = (module.__doc__ or "").partition("\n")[0]
+        command = commands.add_parser(name, help=summary, description=module.__doc__, allow_abbrev=False)
+        command.set_defaults(run=module.run)
+        module.add_arguments(command)
+    return parser
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    """Run the command that `words` give, by default the program's arguments, and return its exit code."""
+    arguments = _parser().parse_args((sys.argv[1:] if words is None else words) or ["demo"])
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_: print(f"purecart: warning: {message}", file=sys.stderr)
+        try:
+            return int(arguments.run(arguments))
+        except (PurecartError, OSError, ImportError) as error:  # an ImportError names the extra to install
+            print(f"purecart: error: {error}", file=sys.stderr)
+            return BAD_INPUT
