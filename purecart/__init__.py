@@ -14,6 +14,7 @@ from purecart.criteria import (
 )
 from purecart.data.dataset import Dataset, train_test_split
 from purecart.data.iris import iris
+from purecart.data.partitions.dataset import PartitionedDataset
 from purecart.data.schema import Column, Schema
 from purecart.errors import (
     DataError,
@@ -138,6 +139,7 @@ __all__ = [
     "OutOfBag",
     "PartialDependence",
     "Partition",
+    "PartitionedDataset",
     "PermutationImportance",
     "Proximities",
     "PruningPath",

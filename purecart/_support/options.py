@@ -9,6 +9,7 @@ from typing import Any
 
 from attrs import Attribute
 
+from purecart._support.lazy import refuse_partitioned
 from purecart.errors import OptionError
 
 
@@ -41,6 +42,7 @@ def one_of(name: str, value: object, choices: Collection[str]) -> None:
 def instance(name: str, value: object, kind: type, cure: str) -> None:
     """A value of one of our own types; `cure` says how to make one."""
     if not isinstance(value, kind):
+        refuse_partitioned(name, value)
         raise OptionError(f"{name} must be a {kind.__name__} ({cure}), not a {type(value).__name__}")
 
 

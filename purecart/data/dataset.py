@@ -12,6 +12,7 @@ from attrs import cmp_using, evolve, field, fields, frozen
 from purecart._support import options
 from purecart._support.arrays import Bools, Codes, Floats, Ints, Labels, read_only
 from purecart._support.caching import HasCache
+from purecart._support.lazy import refuse_partitioned
 from purecart._support.plurals import counted
 from purecart.data.follow_up import FollowUp
 from purecart.data.read.frames import as_index, index_of
@@ -163,6 +164,7 @@ class Dataset(HasCache, Generic[Label]):
         return Dataset(schema, codes, all_levels, starts, targets, weights, order, index, follow_up)
 
     def _positions(self, rows: Rows) -> Ints:
+        refuse_partitioned("the list of rows", rows)
         wanted = np.arange(len(self))[rows] if isinstance(rows, slice) else np.asarray(rows)
         if wanted.shape == (0,):
             return np.flatnonzero(wanted)

@@ -222,10 +222,14 @@ def example_of(read: Points | Categories) -> str:
     return f"row {row}: {read.values[read.codes[row]]!r}"
 
 
+def check_task(schema: Schema[object], of_data: Schema[object]) -> None:
+    if schema.task != of_data.task:
+        raise DataError(f"the model is for {schema.task}, so make the data with {schema.task}()")
+
+
 def encode_targets(schema: Schema[object], data: Dataset[object]) -> Floats:
     """A Dataset's targets in a model's encoding. A class that the model never saw gets `len(classes)`."""
-    if schema.task != data.schema.task:
-        raise DataError(f"the model is for {schema.task}, so make the data with {schema.task}()")
+    check_task(schema, data.schema)
     if schema.targets != data.schema.targets:
         return data.targets[
             :, target_positions(schema.targets, data.schema.targets, "the model has", "the rows")

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from purecart._support.arrays import Codes, Floats, Ints
+from purecart._support.arrays import Floats, Ints
 from purecart.data.read.spellings import GAPS, MARKS, all_parsed
 from purecart.data.schema import Column
 from purecart.errors import warn
@@ -43,10 +43,10 @@ def warn_of_counter(name: str, levels: Floats, rows: int) -> None:
         )
 
 
-def warn_of_text(column: Column, codes: Codes) -> None:
+def warn_of_text(column: Column, counts: Ints) -> None:
     """Warn if a text column looks like numbers, dates or IDs, marks its gaps, or spells a value two ways."""
     name, texts = column.name, [value for value in column.categories if isinstance(value, str)]
-    rows = int(np.count_nonzero(codes < len(texts)))
+    rows = int(counts[: len(texts)].sum())
     sampled = range(0, len(texts), 1 + len(texts) // 2000)
     filled = [i for i in sampled if _folded(texts[i]) not in FOLDED_GAPS]
     settle = f"or pass categorical=[{name!r}] if it is as meant"
@@ -54,7 +54,6 @@ def warn_of_text(column: Column, codes: Codes) -> None:
         alike = [i for i in filled if pattern.fullmatch(texts[i])]
         if len(alike) < fewest:
             continue
-        counts = np.bincount(codes, minlength=len(texts))
         if counts[alike].sum() >= NEARLY_ALL * counts[filled].sum():
             odd = next((text for text in texts if all_parsed([text]) is None), texts[alike[0]])
             warn(
@@ -73,11 +72,11 @@ def warn_of_text(column: Column, codes: Codes) -> None:
         _warn_of_words(f"column {name!r}", texts, rows, settle)
 
 
-def warn_of_labels(what: str, classes: Sequence[object], codes: Ints, settle: str) -> None:
+def warn_of_labels(what: str, classes: Sequence[object], counts: Ints, settle: str) -> None:
     """Warn if the classes look like measurements or IDs, include a gap's mark, or spell a label two ways."""
-    rows, are_numbers = len(codes), isinstance(classes[0], int | float)
+    rows, are_numbers = int(counts.sum()), isinstance(classes[0], int | float)
     if len(classes) >= ID_ROWS and (
-        len(classes) > rows / 2 or (are_numbers and _are_measured(classes, codes))
+        len(classes) > rows / 2 or (are_numbers and _are_measured(classes, counts))
     ):
         cure = "use regression() if it is a measurement" if are_numbers else "check that it is not an ID"
         warn(
@@ -89,11 +88,11 @@ def warn_of_labels(what: str, classes: Sequence[object], codes: Ints, settle: st
         _warn_of_words(what, [label for label in classes if isinstance(label, str)], rows, settle)
 
 
-def _are_measured(classes: Sequence[object], codes: Ints) -> bool:
+def _are_measured(classes: Sequence[object], counts: Ints) -> bool:
     """Prices repeat at round figures, but still leave many rows alone in their class."""
     has_fraction = any(isinstance(label, float) and not label.is_integer() for label in classes)
-    alone = np.count_nonzero(np.bincount(codes) == 1)
-    return bool(alone >= max(ID_ROWS, len(codes) / 10)) or (has_fraction and len(classes) >= len(codes) / 2)
+    alone, rows = np.count_nonzero(counts == 1), int(counts.sum())
+    return bool(alone >= max(ID_ROWS, rows / 10)) or (has_fraction and len(classes) >= rows / 2)
 
 
 def _warn_of_words(what: str, texts: Sequence[str], rows: int, settle: str) -> None:

@@ -126,6 +126,11 @@ def samples_of(forest: Forest[object], data: Dataset[object]) -> Bags:
             "this forest does not know its trees' rows, because it was imported, refitted, made by hand or "
             "merged from forests with different data or samplings: judge it on held-out data"
         )
+    if not forest.origin.fingerprint:
+        raise ModelError(
+            "this forest does not know its trees' rows, because they were shares of a Dask DataFrame: "
+            "judge it on held-out data"
+        )
     if (bags := _find_samples(forest, data)) is None:
         raise DataError(
             "this is not the data that the forest was grown on: pass the same rows, columns, target and "

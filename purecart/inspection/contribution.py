@@ -1,12 +1,14 @@
 """How much each feature moved each prediction."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, overload
 
 import numpy as np
 from attrs import field, frozen
 
 from purecart._support.arrays import Floats, Ints, read_only
+from purecart._support.lazy import DaskTable, is_partitioned
 from purecart._support.tabular import Columns, Report, Tabular, listing, unused
 from purecart.data.dataset import SAME
 from purecart.data.read.tables import Table
@@ -15,6 +17,7 @@ from purecart.tree.encoding import encode_for
 from purecart.tree.forest import Forest, Model, ballots
 from purecart.tree.model import Tree
 from purecart.tree.outline import ends_of, mentions_of, outputs_of, parents_of, shares_rows, sparse_outputs_of
+from purecart.trees.partitions import by_partition
 from purecart.trees.prediction import arrivals_of
 
 ROWS, FEATURES = 12, 8  # that are printed
@@ -63,12 +66,18 @@ class Contributions(Tabular):
         return [*listing(columns, ROWS, len(self.values) * self.baseline.size), *note]
 
 
-def contributions(model: Model[object], table: Table) -> Contributions:
+@overload
+def contributions(model: Model[object], table: DaskTable) -> Any: ...
+@overload
+def contributions(model: Model[object], table: Table) -> Contributions: ...
+def contributions(model: Model[object], table: Table) -> Any:
     """Split each row's prediction among the features, by following its path (Saabas's method).
 
     Each step from a node to its child changes the output, and the feature that was asked about gets that
     change, also where a surrogate answered for it. The features of a sum share it equally. A forest's
     contributions are the weighted mean of its trees'. For Shapley values, use `shapley`.
+
+    A Dask DataFrame gives a lazy one, with the columns of `Contributions.to_frame` and its own index.
 
     >>> import purecart as pc
     >>> tree = pc.grow(pc.regression({"a": [0, 0, 1, 1], "b": [0, 1, 0, 1]}, [0, 2, 10, 12]))
@@ -76,7 +85,15 @@ def contributions(model: Model[object], table: Table) -> Contributions:
     >>> float(found.baseline), found.values.tolist()
     (6.0, [[5.0, -1.0]])
     """
+    if is_partitioned(table):
+        return by_partition(partial(columns_by, contributions_to), model, table)
     return contributions_to(model, encode_for(model, table))
+
+
+def columns_by(split: Callable[..., Contributions], model: Model[object], matrix: Floats) -> Columns:
+    """Contributions for a frame whose index already names the rows."""
+    _, *columns = split(model, matrix)._columns().items()
+    return dict(columns)
 
 
 def is_additive(model: Model[object]) -> bool:

@@ -9,17 +9,19 @@ from attrs import asdict, evolve, field, frozen
 
 from purecart import metrics
 from purecart._support.arrays import Bools, Floats
+from purecart._support.lazy import is_partitioned
 from purecart._support.tabular import Columns, Report, Sheet, Tabular
 from purecart.data.dataset import SAME, Dataset
 from purecart.data.read.tables import Table
 from purecart.data.schema import Loss, Value
 from purecart.errors import OptionError
 from purecart.inspection.judging import judged, sources_in
+from purecart.inspection.partition_scores import ClassTotals, ValueTotals, totals_of
 from purecart.metrics import Confusion
 from purecart.metrics.blocks import Blocks
 from purecart.metrics.losses import area
 from purecart.metrics.survival import concordance_of
-from purecart.tree.forest import Model, elect
+from purecart.tree.forest import Model, elect, trees_of
 from purecart.tree.summaries import values_in
 from purecart.trees.prediction import outputs
 
@@ -154,7 +156,8 @@ def evaluate(
 
     Args:
         model: A tree or a forest.
-        data: A Dataset, or any table that `predict` takes.
+        data: A Dataset, or any table that `predict` takes. A Dask DataFrame is scored partition by
+            partition, and for its AUC, odds within 1 part in 4,096 of each other may count as tied.
         target: For a table, a column's name or the values. By default, the column that was named in training.
         weights: The same, for the weights. If the table lacks that column, each row counts once.
         exposure: The same, for the exposure of a model of rates.
@@ -167,13 +170,17 @@ def evaluate(
     >>> evaluate(tree, {"area": [45, 80], "rent": [520, 860]}).mae
     30.0
     """
-    sources = sources_in(model, data, target=target, weights=weights, exposure=exposure)
+    if positive is not None and not trees_of(model)[0].classes:
+        raise OptionError(f"positive names a class, but the model is for {model.schema.task}")
+    given = {"target": target, "weights": weights, "exposure": exposure}
+    if is_partitioned(data):
+        totals = totals_of(model, data, given)
+        return _of_classes(model, totals, positive) if isinstance(totals, ClassTotals) else _of_values(model, totals)
+    sources = sources_in(model, data, **given)
     matrix, targets, data = judged(model, data, sources)
     said = Blocks(lambda run: outputs(model, matrix[run], workers=None), len(data), len(model.classes))
     if model.classes:
         return _class_scores(model, data, said, targets, positive)
-    if positive is not None:
-        raise OptionError(f"positive names a class, but the model is for {model.schema.task}")
     values = said.map(lambda block: values_in(block, model.schema))
     if follow_up := data.follow_up:  # only the risks' order means the same under these rows' own hazard
         rows = int(np.count_nonzero(follow_up.weights))
@@ -201,10 +208,43 @@ def _class_scores(
     true = np.where(targets < len(labels), labels.take(targets.astype(np.intp), mode="clip"), data.labels)
     predicted = labels[said.map(lambda block: elect(block, model))]
     confusion = metrics.confusion_matrix(true, predicted, weights=weights)
-    costs = zip(product(model.classes, model.classes), chain(*model.schema.costs), strict=False)
     brier, log_loss, auc = said.scores(targets, weights)
+    auc = auc if positive is None else _auc_of(positive, model, said, true == positive, weights)
+    return _with_confusion(model, int(np.count_nonzero(weights)), confusion, positive, brier, log_loss, auc)
+
+
+def _of_classes(model: Model[object], totals: ClassTotals, positive: object) -> ClassScores:
+    true, predicted = zip(*totals.pairs, strict=True)
+    confusion = metrics.confusion_matrix(true, predicted, weights=[*totals.pairs.values()])
+    position = {label: i for i, label in enumerate(model.classes)}
+    asked = totals.classes.nonzero()[0] if positive is None else [position.get(positive, len(position))]
+    is_one_sided = np.count_nonzero(totals.classes) < 2 if positive is None else {*true} <= {positive}
+    is_one_sided |= positive is not None and positive not in true
+    auc = np.nan if is_one_sided else float(np.mean([totals.area(int(k)) for k in asked]))
+    brier, log_loss = (totals.losses / totals.classes.sum()).tolist()
+    return _with_confusion(model, totals.rows, confusion, positive, brier, log_loss, auc)
+
+
+def _of_values(model: Model[object], totals: ValueTotals) -> ValueScores:
+    mse = totals.losses[0]
+    r2 = 1 - np.divide(mse, totals.variance, out=np.asarray(mse > 0, float), where=totals.variance > 0)
+    scores = np.insert(totals.losses, 2, r2, axis=0)
+    each = [(name, ValueScores(totals.rows, *scores[:, i].tolist())) for i, name in enumerate(model.schema.targets)]
+    return evolve(ValueScores(totals.rows, *scores.mean(axis=1).tolist()), by_target=tuple(each))
+
+
+def _with_confusion(
+    model: Model[object],
+    rows: int,
+    confusion: Confusion,
+    positive: object,
+    brier: float,
+    log_loss: float,
+    auc: float,
+) -> ClassScores:
+    costs = zip(product(model.classes, model.classes), chain(*model.schema.costs), strict=False)
     return ClassScores(
-        int(np.count_nonzero(weights)),
+        rows,
         confusion,
         positive,
         confusion.accuracy(),
@@ -214,7 +254,7 @@ def _class_scores(
         confusion.expected_cost(dict(costs)),
         brier,
         log_loss,
-        auc if positive is None else _auc_of(positive, model, said, true == positive, weights),
+        auc,
     )
 
 

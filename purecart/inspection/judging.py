@@ -47,7 +47,15 @@ def judged(model: Model[object], table: Table, sources: dict[str, object]) -> Ju
         return Judged(
             targets=encode_targets(model.schema, table), matrix=encode_for(model, table), data=table
         )
-    matrix, trained = encode_for(model, table), dict(model.schema.roles)
+    matrix = encode_for(model, table)
+    check_sources(model, table, sources)
+    data = targets_of(table, bool(model.classes), **sources)
+    return Judged(matrix, encode_targets(model.schema, data), data)
+
+
+def check_sources(model: Model[object], table: Table, sources: dict[str, object]) -> None:
+    """Refuse a table without the target, or without an exposure or time that training had."""
+    trained = dict(model.schema.roles)
     for role in ("target", *filter(trained.__contains__, ("exposure", "time"))):
         if role not in sources:
             cure = f"pass {role}=, with a column's name or the values"
@@ -55,8 +63,6 @@ def judged(model: Model[object], table: Table, sources: dict[str, object]) -> Ju
             if (name := trained.get(role)) is not None:
                 check_present([name], columns_of(table), f"the {role} in training: add it, or {cure}")
             raise DataError(f"the model does not know which column holds its {role}: {cure}")
-    data = targets_of(table, bool(model.classes), **sources)
-    return Judged(matrix, encode_targets(model.schema, data), data)
 
 
 def without_target(model: Model[object], table: Table, sources: dict[str, object]) -> Judged:

@@ -1,25 +1,38 @@
 """Shapley values: each feature's fair share of a prediction."""
 
 from functools import partial
+from typing import Any, overload
 
 import numpy as np
 
 from purecart._support import options
 from purecart._support.arrays import Floats, read_only
+from purecart._support.lazy import DaskTable, is_partitioned
 from purecart._support.loading import Backend, falls_back
 from purecart._support.threads import progress, worker_count
 from purecart.backends.choice import compiles_shapley
 from purecart.data.read.tables import Table
 from purecart.errors import ModelError, OptionError
-from purecart.inspection.contribution import Contributions, is_additive
+from purecart.inspection.contribution import Contributions, columns_by, is_additive
 from purecart.learn.shapley import add_shapley_values
 from purecart.tree.counts import SparseMatrix
 from purecart.tree.encoding import encode_for
 from purecart.tree.forest import Forest, Model, ballots, elect, largest_value
 from purecart.tree.model import Tree
 from purecart.tree.outline import are_branches, outputs_of, sparse_outputs_of
+from purecart.trees.partitions import by_partition
 
 
+@overload
+def shapley(
+    model: Model[object],
+    table: DaskTable,
+    *,
+    positive: object = None,
+    backend: Backend = "auto",
+    workers: int | None = None,
+) -> Any: ...
+@overload
 def shapley(
     model: Model[object],
     table: Table,
@@ -27,7 +40,15 @@ def shapley(
     positive: object = None,
     backend: Backend = "auto",
     workers: int | None = None,
-) -> Contributions:
+) -> Contributions: ...
+def shapley(
+    model: Model[object],
+    table: Table,
+    *,
+    positive: object = None,
+    backend: Backend = "auto",
+    workers: int | None = None,
+) -> Any:
     """Split each row's prediction among the features, by exact path-dependent Shapley values.
 
     When only some features are known, a row follows the questions about those, and at any other takes the
@@ -40,7 +61,7 @@ def shapley(
 
     Args:
         model: A Tree or a Forest.
-        table: Anything that `predict` takes.
+        table: Anything that `predict` takes. A Dask DataFrame gives a lazy one, as for `contributions`.
         positive: The one class whose probability to explain. The result then has no axis of classes.
         backend: "definition" or "compiled" forces one. They agree up to rounding.
         workers: The most threads to use. By default, one for each core. Any number gives the same bits.
@@ -52,6 +73,9 @@ def shapley(
     (2.0, [[3.0, 3.0], [-3.0, 1.0]])
     """
     options.whole("workers", 1 if workers is None else workers, 1)
+    if is_partitioned(table):
+        split = partial(shapley_of, positive=positive, backend=backend, workers=workers or 1)
+        return by_partition(partial(columns_by, split), model, table)
     return shapley_of(model, encode_for(model, table), positive, backend, workers)
 
 

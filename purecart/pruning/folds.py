@@ -9,6 +9,7 @@ import numpy as np
 
 from purecart._support import options
 from purecart._support.arrays import Bools, Ints
+from purecart._support.lazy import refuse_partitioned
 from purecart.data.dataset import Dataset, Rows, check_rows_match, stratified_order
 from purecart.data.read.columns import read_categories
 from purecart.data.read.tables import as_column
@@ -77,6 +78,7 @@ def _pair(data: Dataset[object], number: int, pair: object) -> Fold:
     masks = np.zeros((2, len(data)), bool)
     try:
         for mask, rows in zip(masks, pair, strict=True):  # type: ignore[call-overload]
+            refuse_partitioned(f"fold {number}", rows)
             wanted = rows if isinstance(rows, slice) else np.asarray(rows)
             chosen = np.arange(len(data))[wanted]
             if isinstance(wanted, np.ndarray) and wanted.dtype == bool:

@@ -11,6 +11,7 @@ from narwhals import dependencies
 from scipy import sparse  # type: ignore[import-untyped, unused-ignore]
 from sklearn.utils.validation import check_array, column_or_1d
 
+from purecart._support.lazy import refuse_partitioned
 from purecart.data.dataset import Dataset
 from purecart.data.read.tables import Table, columns_of
 from purecart.data.schema import Column
@@ -27,6 +28,7 @@ def names_of(table: Any) -> list[Any] | None:
         return table.columns
     if isinstance(table, np.ndarray | list):
         return None
+    refuse_partitioned("X", table)
     frame = nw.from_native(table, eager_only=True, pass_through=True)
     return frame.columns if isinstance(frame, nw.DataFrame) else None
 
@@ -50,6 +52,7 @@ def as_matrix(table: Any) -> Any:
 
 def _as_array(values: Any) -> Any:
     """An array in which numbers beside text stay numbers, and masked values are gaps."""
+    refuse_partitioned("an estimator's input", values)
     if np.ma.isMaskedArray(values):
         values = values.tolist()
     array = np.asarray(values)

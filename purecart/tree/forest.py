@@ -93,7 +93,8 @@ class Origin(PickledByName):
     """All that it takes to draw each tree's rows again, so that a forest need not store them.
 
     Attributes:
-        fingerprint: A digest of the training data, the same for any order of its rows.
+        fingerprint: A digest of the training data, the same for any order of its rows. It is "" if the
+            trees grew on different shares of a Dask DataFrame, whose rows cannot be drawn again.
         sampling: How the rows were drawn.
         seeds: For each tree, the seed that it was grown with.
         indexes: For each tree, its place among the trees of that seed.

@@ -1,9 +1,14 @@
 """Predicting with a tree or a forest."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any, overload
+
 import numpy as np
 
 from purecart._support import options
 from purecart._support.arrays import Floats, Ints, Labels
+from purecart._support.lazy import DaskTable, is_partitioned
 from purecart._support.loading import Backend, falls_back
 from purecart.backends.choice import compiles_prediction
 from purecart.data.read.tables import Table
@@ -18,20 +23,30 @@ from purecart.tree.model import Tree
 from purecart.tree.nodes import Node, flatten, preorder, unflatten
 from purecart.tree.outline import shares_rows, verdicts_of
 from purecart.tree.summaries import values_in
+from purecart.trees.partitions import Said, by_partition
 
 FLOATS = np.dtype(np.float64), np.dtype(np.float32)
 
 
+@overload
+def predict(
+    model: Model[object], table: DaskTable, *, backend: Backend = "auto", workers: int | None = None
+) -> Any: ...
+@overload
 def predict(
     model: Model[object], table: Table, *, backend: Backend = "auto", workers: int | None = None
-) -> Labels:
+) -> Labels: ...
+def predict(
+    model: Model[object], table: Table, *, backend: Backend = "auto", workers: int | None = None
+) -> Any:
     """The label or value for each row of a table or Dataset. Columns are matched by name.
 
     A model of several targets gives an array of rows by targets, in the order of `model.schema.targets`.
 
     Args:
         model: A Tree or a Forest.
-        table: Anything that `classification` takes, or a Dataset. Extra columns are ignored.
+        table: Anything that `classification` takes, or a Dataset. Extra columns are ignored. A Dask
+            DataFrame gives a lazy Dask Series with the same index, or for several targets a DataFrame.
         backend: "definition" or "compiled" forces one. They give the same bits.
         workers: The most threads to use for a large table. By default, one for each core.
 
@@ -40,12 +55,22 @@ def predict(
     >>> predict(tree, {"x": [0, 10]}).tolist()
     ['low', 'high']
     """
+    if is_partitioned(table):
+        return _lazily(_by_target, model, table, backend, workers, "prediction")
     return predictions(model, _encode(model, table, workers), backend, workers)
 
 
+@overload
+def predict_proba(
+    model: Model[object], table: DaskTable, *, backend: Backend = "auto", workers: int | None = None
+) -> Any: ...
+@overload
 def predict_proba(
     model: Model[object], table: Table, *, backend: Backend = "auto", workers: int | None = None
-) -> Floats:
+) -> Floats: ...
+def predict_proba(
+    model: Model[object], table: Table, *, backend: Backend = "auto", workers: int | None = None
+) -> Any:
     """The probability of each of `model.classes`, for each row: in a tree, its share of the leaf's weight.
 
     >>> import purecart as pc
@@ -55,12 +80,22 @@ def predict_proba(
     """
     if isinstance(model, Tree | Forest) and not model.classes:
         raise ModelError("a regression model has no probabilities: use predict")
+    if is_partitioned(table):
+        return _lazily(_by_class, model, table, backend, workers)
     return outputs(model, _encode(model, table, workers), backend, workers)
 
 
+@overload
+def leaf_of(
+    model: Model[object], table: DaskTable, *, backend: Backend = "auto", workers: int | None = None
+) -> Any: ...
+@overload
 def leaf_of(
     model: Model[object], table: Table, *, backend: Backend = "auto", workers: int | None = None
-) -> Ints:
+) -> Ints: ...
+def leaf_of(
+    model: Model[object], table: Table, *, backend: Backend = "auto", workers: int | None = None
+) -> Any:
     """The leaf that each row reaches, as a position in `flatten(tree.root)`. A forest has a column a tree.
 
     A row that is shared among several leaves, as in C4.5, gets the one with the largest share.
@@ -70,7 +105,39 @@ def leaf_of(
     >>> leaf_of(tree, {"x": [0, 10]}).tolist()
     [1, 2]
     """
-    matrix = _encode(model, table, workers)
+    if is_partitioned(table):
+        return _lazily(_by_tree, model, table, backend, workers, "leaf")
+    return _leaves_in(model, _encode(model, table, workers), backend, workers)
+
+
+def _lazily(
+    say: Callable[..., Said],
+    model: Model[object],
+    table: Table,
+    backend: Backend,
+    workers: int | None,
+    name: str | None = None,
+) -> Any:
+    """Dask keeps the cores busy, so a partition gets one thread unless more are asked for."""
+    workers = options.whole("workers", 1 if workers is None else workers, 1)
+    return by_partition(partial(say, backend=backend, workers=workers), model, table, name)
+
+
+def _by_target(model: Model[object], matrix: Floats, backend: Backend, workers: int) -> Said:
+    found = predictions(model, matrix, backend, workers)
+    return dict(zip(model.schema.targets, found.T, strict=True)) if model.schema.targets else found
+
+
+def _by_class(model: Model[object], matrix: Floats, backend: Backend, workers: int) -> Said:
+    return dict(zip(model.classes, outputs(model, matrix, backend, workers).T, strict=True))
+
+
+def _by_tree(model: Model[object], matrix: Floats, backend: Backend, workers: int) -> Said:
+    found = _leaves_in(model, matrix, backend, workers).astype(np.intp, copy=False)
+    return found if isinstance(model, Tree) else dict(enumerate(found.T))
+
+
+def _leaves_in(model: Model[object], matrix: Floats, backend: Backend, workers: int | None) -> Ints:
     if isinstance(model, Tree):
         return leaves(model, matrix, backend, workers)
     return np.array([leaves(tree, matrix, backend, workers) for tree in model.trees]).T

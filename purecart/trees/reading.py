@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterable
 from typing import TypeVar, overload
 
+from purecart._support.lazy import DaskFrame, is_partitioned
 from purecart._support.loading import falls_back
 from purecart.backends.choice import compiles_ranking
 from purecart.data.dataset import Dataset
+from purecart.data.partitions.dataset import PartitionedDataset, read_partitions
 from purecart.data.read import ranks
 from purecart.data.read.tables import Table
 from purecart.data.read.tasks import Roles, roles_of, with_classes, with_times, with_values
@@ -16,6 +18,15 @@ Label = TypeVar("Label")
 Read = TypeVar("Read")
 
 
+@overload
+def classification(  # type: ignore[overload-overlap]
+    table: DaskFrame,
+    target: object,
+    *,
+    weights: object = None,
+    categorical: Iterable[str | int] = (),
+    workers: int | None = None,
+) -> PartitionedDataset[Value]: ...
 @overload
 def classification(
     table: Table,
@@ -50,12 +61,13 @@ def classification(
     weights: object = None,
     categorical: Iterable[str | int] = (),
     workers: int | None = None,
-) -> Dataset[object]:
+) -> Dataset[object] | PartitionedDataset[object]:
     """A table whose target is a class.
 
     Args:
         table: A pandas, polars or Arrow table, a dict of columns, a list of row dicts, or a 2-D array
-            (whose columns are x0, x1, ...). It is copied.
+            (whose columns are x0, x1, ...). It is copied. A Dask DataFrame is read once, for its schema,
+            and gives a `PartitionedDataset`.
         target: A column's name, or the labels.
         weights: A column's name, or a weight for each row.
         categorical: Columns to treat as unordered categories, whatever they hold. They give no warning.
@@ -64,10 +76,23 @@ def classification(
     >>> classification({"age": [30, 40, None], "risk": ["low", "high", "low"]}, "risk")
     <Dataset: 3 rows, 1 feature, 2 classes>
     """
+    if is_partitioned(table):
+        return read_partitions(table, True, categorical, target=target, weights=weights)
     roles = roles_of(table, target, weights, categorical)
     return _ranked(with_classes, roles, workers)
 
 
+@overload
+def regression(  # type: ignore[overload-overlap]
+    table: DaskFrame,
+    target: object,
+    *,
+    weights: object = None,
+    exposure: object = None,
+    categorical: Iterable[str | int] = (),
+    workers: int | None = None,
+) -> PartitionedDataset[float]: ...
+@overload
 def regression(
     table: Table,
     target: object,
@@ -76,7 +101,16 @@ def regression(
     exposure: object = None,
     categorical: Iterable[str | int] = (),
     workers: int | None = None,
-) -> Dataset[float]:
+) -> Dataset[float]: ...
+def regression(
+    table: Table,
+    target: object,
+    *,
+    weights: object = None,
+    exposure: object = None,
+    categorical: Iterable[str | int] = (),
+    workers: int | None = None,
+) -> Dataset[float] | PartitionedDataset[float]:
     """A table whose target is a number, or several. The other arguments are those of `classification`.
 
     Args:
@@ -93,6 +127,8 @@ def regression(
     >>> regression({"age": [20, 60], "claims": [3, 1], "years": [2, 4]}, "claims", exposure="years").targets
     array([1.5 , 0.25])
     """
+    if is_partitioned(table):
+        return read_partitions(table, False, categorical, target=target, weights=weights, exposure=exposure)
     roles = roles_of(table, target, weights, categorical, exposure, takes_several=True)
     return _ranked(with_values, roles, workers)
 
@@ -123,12 +159,17 @@ def survival(
     return _ranked(with_times, roles, workers)
 
 
-@falls_back
 def _ranked(
     read: Callable[[Roles, ranks.Ranker, int | None], Read], roles: Roles, workers: int | None
 ) -> Read:
-    if not compiles_ranking(roles.cells):
-        return read(roles, ranks.rank, workers)
+    return with_ranker(lambda rank: read(roles, rank, workers), roles.cells)
+
+
+@falls_back
+def with_ranker(read: Callable[[ranks.Ranker], Read], cells: int) -> Read:
+    """Read a table with the ranker that suits its size."""
+    if not compiles_ranking(cells):
+        return read(ranks.rank)
     from purecart._engine.ranking import driver
 
-    return read(roles, driver.rank, workers)
+    return read(driver.rank)

@@ -1,6 +1,6 @@
 """A table's features, ranked a block of columns at a time."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -69,7 +69,7 @@ def read_features(
 
     def work(block: slice, room: Floats) -> list[Floats]:
         read = {name: _read(name, table[name], name in categorical) for name in names[block]}
-        columns.update({name: _column(name, column) for name, column in read.items()})
+        columns.update({name: column_of(name, column) for name, column in read.items()})
         return list(_levels(read, rank, codes[block], room))
 
     all_levels, starts = in_blocks(work, codes.shape, workers)
@@ -77,8 +77,24 @@ def read_features(
         if columns[name].kind == "number":
             warn_of_counter(name, all_levels[starts[position] : starts[position + 1] - 1], rows)
         elif columns[name].kind == "category" and not (name in categorical or is_declared(table[name])):
-            warn_of_text(columns[name], codes[position])
+            warn_of_text(columns[name], np.bincount(codes[position]))
     return _features(tuple(map(columns.__getitem__, names)), codes, all_levels, starts)
+
+
+def read_encoded(columns: Sequence[Column], numbers: Sequence[Floats], rows: int, rank: Ranker) -> Features:
+    """The features of a table that is encoded by these columns. They keep even the categories it lacks."""
+    codes = np.empty((len(columns), rows), np.uint32)
+
+    def read(column: Column, own: Floats) -> Points | Categories:
+        if not column.is_categorical:
+            return Points(column.kind, own)
+        return Categories(column.categories, np.nan_to_num(own, nan=len(column.categories)).astype(np.intp))
+
+    def work(block: slice, room: Floats) -> list[Floats]:
+        found = {c.name: read(c, own) for c, own in zip(columns[block], numbers[block], strict=True)}
+        return list(_levels(found, rank, codes[block], room))
+
+    return Features(tuple(columns), codes, *in_blocks(work, codes.shape, workers=1))
 
 
 def _read(name: str, raw: RawColumn, is_categorical: bool) -> Points | Categories:
@@ -88,7 +104,7 @@ def _read(name: str, raw: RawColumn, is_categorical: bool) -> Points | Categorie
     return read_column(what, raw)
 
 
-def _column(name: str, read: Points | Categories) -> Column:
+def column_of(name: str, read: Points | Categories) -> Column:
     if isinstance(read, Points):
         return Column(name, read.kind)
     if len(read.values) > MAX_CATEGORIES:

@@ -11,6 +11,7 @@ import narwhals as nw
 import numpy as np
 
 from purecart._support.arrays import Array
+from purecart._support.lazy import refuse_partitioned
 from purecart._support.limits import MAX_COLUMNS, MAX_ROWS
 from purecart._support.plurals import counted
 from purecart.data.read.frames import as_series, index_of, is_reordered, named_columns
@@ -40,6 +41,7 @@ def _named_columns(table: Table) -> Sequence[tuple[object, RawColumn]]:
         return _array_columns(table)
     if isinstance(table, list | tuple):
         return _row_columns(table)
+    refuse_partitioned("the table", table)
     try:
         return named_columns(table)
     except nw.exceptions.DuplicateError as error:
@@ -85,6 +87,7 @@ def as_column(what: str, column: object) -> RawColumn:
     if isinstance(column, list | tuple | range):
         return column
     if not isinstance(column, np.ndarray):
+        refuse_partitioned(what, column)
         if (series := as_series(column)) is not None:
             return series
         if isinstance(column, Sequence) and not isinstance(column, str | bytes):

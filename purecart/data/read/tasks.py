@@ -1,14 +1,14 @@
 """From a raw table and a target to a Dataset."""
 
 import math
-from collections.abc import Collection, Iterable, Sized
+from collections.abc import Collection, Iterable, Sequence, Sized
 from typing import Any, NamedTuple, cast
 
 import narwhals as nw
 import numpy as np
 
 from purecart._support import options
-from purecart._support.arrays import Array, Bools, Floats
+from purecart._support.arrays import Array, Bools, Floats, Ints
 from purecart._support.limits import MAX_CLASSES, MAX_WEIGHT
 from purecart.data.dataset import Dataset
 from purecart.data.encode import example_of, is_exact
@@ -63,6 +63,10 @@ class Roles(NamedTuple):
     several: dict[str, tuple[str, RawColumn]]  # by name, each of several targets. `target` is then the first
 
     @property
+    def loss(self) -> Loss:
+        return "squared_error" if self.exposure is None else "poisson"
+
+    @property
     def cells(self) -> int:
         features = self.features
         return features.size if isinstance(features, np.ndarray) else len(features) * len(self.weights)
@@ -79,11 +83,8 @@ def with_classes(roles: Roles, rank: Ranker, workers: int | None) -> Dataset[Any
         )
     if math.inf in labels.values or -math.inf in labels.values:
         _check_rows(what, np.isinf(as_numbers(labels)), "is infinite")
-    if not (roles.target_name in roles.categorical or is_declared(roles.target)):
-        cure = (
-            f"pass categorical=[{roles.target_name!r}]" if roles.target_name else "give it a categorical type"
-        )
-        warn_of_labels(what, labels.values, labels.codes, f"or {cure} if it is as meant")
+    if not is_declared(roles.target):
+        warn_of_classes(roles, labels.values, np.bincount(labels.codes))
     dtype = str(getattr(roles.target, "dtype", "")).lower()
     columns, codes, all_levels, starts = _features(roles, rank, workers)
     schema: Schema[object] = Schema(
@@ -92,6 +93,12 @@ def with_classes(roles: Roles, rank: Ranker, workers: int | None) -> Dataset[Any
     order = tuple(filter(set(labels.values).__contains__, declared.values)) if declared.ordered else ()
     targets = labels.codes.astype(float)
     return Dataset(schema, codes, all_levels, starts, targets, roles.weights, order, roles.index)
+
+
+def warn_of_classes(roles: Roles, classes: Sequence[object], counts: Ints) -> None:
+    if (name := roles.target_name) not in roles.categorical:
+        cure = f"pass categorical=[{name!r}]" if name else "give it a categorical type"
+        warn_of_labels(roles.what, classes, counts, f"or {cure} if it is as meant")
 
 
 def with_values(roles: Roles, rank: Ranker, workers: int | None) -> Dataset[float]:
@@ -103,8 +110,7 @@ def with_values(roles: Roles, rank: Ranker, workers: int | None) -> Dataset[floa
             each[-1], weights = _rates(what, each[-1], roles.exposure, roles.weights)
     targets = np.column_stack(each) if roles.several else each[0]
     columns, codes, all_levels, starts = _features(roles, rank, workers)
-    loss: Loss = "squared_error" if roles.exposure is None else "poisson"
-    schema: Schema[float] = Schema(columns, loss=loss, roles=roles.names, targets=roles.several)
+    schema: Schema[float] = Schema(columns, loss=roles.loss, roles=roles.names, targets=roles.several)
     return Dataset(schema, codes, all_levels, starts, targets, weights, index=roles.index)
 
 

@@ -1,0 +1,46 @@
+"""Telling Dask's tables from those in memory, without importing Dask."""
+
+import sys
+from typing import Any, Protocol, TypeAlias, TypeGuard
+
+from purecart.errors import KindError
+
+TAKERS = (
+    "classification and regression take a Dask DataFrame with its columns' names, for grow_forest; "
+    "and predict, predict_proba, leaf_of, evaluate, shapley and contributions take one"
+)
+
+
+class DaskFrame(Protocol):
+    """A `dask.dataframe.DataFrame`."""
+
+    @property
+    def columns(self) -> Any: ...
+
+    def map_partitions(self, func: Any, *args: Any, **kwargs: Any) -> Any: ...
+
+
+class Partitioned:
+    """A value of ours that stands for the rows of a Dask DataFrame."""
+
+    __slots__ = ()
+
+
+DaskTable: TypeAlias = DaskFrame | Partitioned
+
+
+def is_partitioned(value: object) -> TypeGuard[Any]:
+    """Whether a value is a Dask DataFrame, or stands for one."""
+    return isinstance(value, Partitioned) or (
+        "dask.dataframe" in sys.modules and isinstance(value, sys.modules["dask.dataframe"].DataFrame)
+    )
+
+
+def refuse_partitioned(what: str, value: object) -> None:
+    """numpy would collect a Dask DataFrame, Series or Index into this process, however large it is."""
+    dask = sys.modules.get("dask.dataframe")
+    if isinstance(value, Partitioned) or (dask and isinstance(value, dask.DataFrame | dask.Series)):
+        raise KindError(
+            f"{what} is partitioned by Dask, but must be in memory here: call .compute() on the frame, "
+            f"or on its .sample(frac=...), if that fits. Only {TAKERS}"
+        )

@@ -1,0 +1,1 @@
+"""Tables that Dask holds in partitions. Dask and pandas are imported only once such a table is given."""
