@@ -59,9 +59,9 @@ def on_shares(
     from dask.delayed import delayed
 
     seed, by_share = recipe.seed or 0, groupby(lambda index: index % count, indexes)
-    work = constant(partial(_on_share, grow, recipe, data.schema, data.class_order))
+    settings = [*map(constant, (grow, recipe, data.schema, data.class_order))]
     tasks = {
-        batch: delayed(work)(share, batch)
+        batch: delayed(_grow_on_share)(*settings, share, batch)
         for share, own in zip(shares_of(data, count, [*by_share], seed), by_share.values(), strict=True)
         for batch in partition_all(TREES_PER_TASK, own)
     }
@@ -81,7 +81,7 @@ def on_shares(
     )
 
 
-def _on_share(
+def _grow_on_share(
     grow: Grow, recipe: Recipe, schema: Schema[object], order: Sequence[object], share: Any, indexes: Any
 ) -> Forest[object]:
     data = with_ranker(partial(dataset_of, share, schema, order), share.size)

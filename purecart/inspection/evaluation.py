@@ -175,7 +175,11 @@ def evaluate(
     given = {"target": target, "weights": weights, "exposure": exposure}
     if is_partitioned(data):
         totals = totals_of(model, data, given)
-        return _of_classes(model, totals, positive) if isinstance(totals, ClassTotals) else _of_values(model, totals)
+        return (
+            _of_classes(model, totals, positive)
+            if isinstance(totals, ClassTotals)
+            else _of_values(model, totals)
+        )
     sources = sources_in(model, data, **given)
     matrix, targets, data = judged(model, data, sources)
     said = Blocks(lambda run: outputs(model, matrix[run], workers=None), len(data), len(model.classes))
@@ -229,7 +233,10 @@ def _of_values(model: Model[object], totals: ValueTotals) -> ValueScores:
     mse = totals.losses[0]
     r2 = 1 - np.divide(mse, totals.variance, out=np.asarray(mse > 0, float), where=totals.variance > 0)
     scores = np.insert(totals.losses, 2, r2, axis=0)
-    each = [(name, ValueScores(totals.rows, *scores[:, i].tolist())) for i, name in enumerate(model.schema.targets)]
+    each = [
+        (name, ValueScores(totals.rows, *scores[:, i].tolist()))
+        for i, name in enumerate(model.schema.targets)
+    ]
     return evolve(ValueScores(totals.rows, *scores.mean(axis=1).tolist()), by_target=tuple(each))
 
 

@@ -4,12 +4,15 @@ import signal
 import threading
 import time
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import suppress
 
+import dask
 import pytest
 
 import purecart as pc
 from purecart.forests.plans import Plan
 from tests.forests.examples import classes, values
+from tests.partitions.tables import customers, cut
 
 
 def slow(then):
@@ -106,6 +109,24 @@ def test_dask_finishes_when_a_worker_is_killed_midway(client, tmp_path):
     assert forest == pc.grow_forest(values(), pc.cart(max_depth=1), trees=24)
     assert victim not in client.run(os.getpid).values()
     assert len(log.read_text().split()) > 24  # its lost trees were grown again
+
+
+def test_a_dask_frame_gives_the_same_forest_on_a_cluster_that_loses_a_worker(client, tmp_path):
+    table, mark = cut(customers().drop(columns="kind"), 0, 70, 150), tmp_path / "killed"
+    client.wait_for_workers(2)
+
+    def die_once():
+        with suppress(FileExistsError):
+            mark.touch(exist_ok=False)
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    def results(recipe):
+        forest = pc.grow_forest(pc.regression(table, "amount"), recipe, trees=6, rows_per_tree=60)
+        return forest, pc.predict(forest, table).compute().tolist(), pc.evaluate(forest, table)
+
+    found = results(slow(die_once))
+    with dask.config.set({"scheduler": "synchronous", "dataframe.shuffle.method": "disk"}):
+        assert mark.exists() and found == results(pc.cart(max_depth=1))
 
 
 def test_an_adaptive_cluster_with_no_worker_starts_one():

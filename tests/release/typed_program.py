@@ -68,7 +68,7 @@ def mistakes(data: pc.Dataset[str], tree: pc.Tree[str], forest: pc.Forest[str], 
     pc.grow(tree)  # type: ignore[arg-type]
     pc.grow_forest(data, vote="best")  # type: ignore[arg-type]
     pc.to_sql(tree, dialect="excel")  # type: ignore[arg-type]
-    pc.predict(data, tree)  # type: ignore[arg-type]
+    pc.predict(data, tree)  # type: ignore[call-overload]
     pc.cart().max_depth = 3  # type: ignore[misc]
     tree.root = leaf  # type: ignore[misc]
     tree.depth = 0  # type: ignore[misc]

@@ -70,9 +70,12 @@ def _has_unseen(schema: Schema[object], matrix: Floats, targets: Floats) -> bool
 def one_of_each(data: PartitionedDataset[object]) -> Any:
     """A share with a row for each class, of that class's whole weight, and only gaps for features."""
     weights = np.array(data.class_weights or [1.0])
-    return _encoded(
-        np.full((len(weights), len(data.features)), np.nan), np.arange(0.0, len(weights)), weights
-    )
+    gaps = np.full((len(weights), len(data.features)), np.nan)
+    return _encoded(gaps, _targets(data.schema, len(weights)), weights)
+
+
+def _targets(schema: Schema[object], rows: int) -> Floats:
+    return np.zeros((rows, len(schema.targets))) if schema.targets else np.arange(0.0, rows)
 
 
 def dataset_of(share: Any, schema: Schema[object], order: Sequence[object], rank: Ranker) -> Dataset[object]:

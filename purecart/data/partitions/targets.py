@@ -39,9 +39,16 @@ def roles_in(
     frame: Any, has_classes: bool, categorical: Iterable[str | int], sources: Mapping[str, Any]
 ) -> tuple[Roles, Schema[Any]]:
     """The parts of a Dask DataFrame, and a schema that names them but has no columns or classes yet."""
-    roles = roles_of(stand_in(frame, sources), categorical=categorical, takes_several=not has_classes, **sources)
+    roles = roles_of(
+        stand_in(frame, sources),
+        categorical=categorical,
+        takes_several=not has_classes,
+        **{"weights": None, **sources},
+    )
     if roles.target_name is None:  # a list that names no column was taken for values
-        raise OptionError(f"with a Dask DataFrame, target must name its columns, unlike {sources['target']!r:.60}")
+        raise OptionError(
+            f"with a Dask DataFrame, target must name its columns, unlike {sources['target']!r:.60}"
+        )
     return roles, Schema((), loss=roles.loss, roles=roles.names, targets=roles.several)
 
 
@@ -61,7 +68,9 @@ def _is_weightless(partition: Any, sources: Mapping[str, object]) -> bool:
 
     def is_zero(role: str) -> Any:
         names = source if isinstance(source := sources[role], list) else [source]
-        return np.all([read_numbers(f"the {role} {name!r}", columns[name]) == 0 for name in names], axis=0)
+        return np.all(
+            [read_numbers(f"the {role} {name!r}", columns[str(name)]) == 0 for name in names], axis=0
+        )
 
     is_unobserved = "exposure" in sources and is_zero("exposure") & is_zero("target")
     return bool(np.all(is_unobserved | ("weights" in sources and is_zero("weights"))))
