@@ -20,6 +20,7 @@ TOPICS = (
     "intervals",
     "shapley",
     "survival",
+    "targets",
     "interfaces",
     "pruning",
     "c45",

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import purecart as pc
 from purecart._engine.growth import driver
 from purecart._engine.growth.parts import Case
-from purecart.backends.choice import GROWER_OPTIONS, GROWER_WORDS, grower_supports
+from purecart.backends.choice import GROWER_OPTIONS, GROWER_WORDS, OF_SEVERAL_TARGETS, grower_supports
 from purecart.criteria import FOR_CLASSES, FOR_SPLITS, FOR_VALUES
 from purecart.testing.strategies import problems, tables
 from tests.engine.test_growth import mixed_table, own_gini, own_variance
@@ -47,6 +47,8 @@ def draw_data(rng, criterion):
     names = ["coarse", "flag"] if rows > 600 else ["coarse", *rng.permutation([*columns])[:3].tolist()]
     columns = {name: columns[name] for name in names}
     weights = one_of(rng, None, rng.integers(1, 4, rows), rng.random(rows) + 0.1)
+    if criterion in OF_SEVERAL_TARGETS and rows == 90:
+        return pc.regression(columns, np.exp(np.outer(signal, [0.5, -1, 0.2])).round(1), weights=weights)
     if criterion in OF_VALUES:
         return pc.regression(columns, np.exp(signal / 2).round(1), weights=weights)
     classes = one_of(rng, 2, 10)
@@ -71,7 +73,7 @@ def draw_recipe(rng, data, criterion):
     if data.classes:
         options["costs"] = one_of(rng, {(0, 1): 5}, {(1, 0): 0.3})
         options["priors"] = {label: 1 + 3 * label for label in data.classes}
-    if len(data.classes) <= 2 and criterion is not pc.absolute_error:
+    if len(data.classes) <= 2 and criterion is not pc.absolute_error and not data.schema.targets:
         options["monotonic"] = {"coarse": one_of(rng, 1, -1)}
     chance = one_of(rng, 0.06, 0.3)  # the quickest paths allow few options
     chosen = {name: value for name, value in options.items() if rng.random() < chance}

@@ -22,6 +22,7 @@ class Piece(NamedTuple):
     counts: Array[Any]
     questions: Array[Any]
     terms: Array[Any]
+    figures: Floats
     since: Lengths
 
 
@@ -32,7 +33,7 @@ def lengths_of(work: Work) -> Lengths:
 def piece_of(work: Work, since: Lengths = (0, 0, 0, 0)) -> Piece:
     lists = work.lists.nodes, work.lists.counts, work.lists.questions, work.lists.terms
     nodes, counts, questions, terms = (x[a:b] for x, a, b in zip(lists, since, lengths_of(work), strict=True))
-    return Piece(nodes, counts, questions, terms, since)
+    return Piece(nodes, counts, questions, terms, work.lists.figures[since[0] :][: len(nodes)], since)
 
 
 def collect(work: Work, pieces: Sequence[Piece]) -> Packed:
@@ -68,6 +69,14 @@ def collect(work: Work, pieces: Sequence[Piece]) -> Packed:
         ends = sizes.cumsum(dtype=np.intp)
         places = np.repeat(asked("first_term") - (ends - sizes), sizes) + np.arange(ends[-1])
         keys, values = (joined("terms", name).take(places) for name in ("key", "value"))
+
+    def figure(name: str, start: int) -> Array[Any]:
+        """The nodes' values or spreads."""
+        if not (targets := work.vectors.targets):
+            return NOTHING if work.classes else sealed(joined("nodes", name))
+        first, *others = (piece.figures[:, start : start + targets] for piece in pieces)
+        return sealed(np.concatenate([first, *others]) if others else first)
+
     of_surrogates = slice(len(branches), None)
     surrogates = {
         name: asked(name)[of_surrogates] for name in ("flipped", "agreement", "adjusted") if order is not None
@@ -76,8 +85,8 @@ def collect(work: Work, pieces: Sequence[Piece]) -> Packed:
         arity=sealed(arity),
         rows=sealed(joined("nodes", "rows", np.min_scalar_type(len(work.table.targets)))),
         **weights,
-        value=NOTHING if work.classes else sealed(joined("nodes", "value")),
-        spread=NOTHING if work.classes else sealed(joined("nodes", "spread")),
+        value=figure("value", 0),
+        spread=figure("spread", work.vectors.table.shape[1]),
         feature=sealed(feature),
         threshold=sealed(asked("threshold")),
         missing=sealed(missing + (missing == HEAVIER) * (heavier - HEAVIER)),
@@ -135,7 +144,9 @@ def _best_first_in_preorder(piece: Piece, classes: int) -> Piece:
     counts["place"], questions["node"] = places.take(node) * classes + label, places.take(questions["node"])
     kept = np.flatnonzero(questions["role"])
     kept = kept.take(questions["node"].take(kept).argsort(kind="stable"))
-    return piece._replace(nodes=piece.nodes.take(order), questions=questions.take(kept))
+    return piece._replace(
+        nodes=piece.nodes.take(order), questions=questions.take(kept), figures=piece.figures[order]
+    )
 
 
 def separate(joined: Packed, ends: list[list[int]]) -> list[Packed]:

@@ -25,6 +25,7 @@ class Case(Flag):
     ANY = 0
     CLASSES = auto()
     VALUES = auto()
+    VECTORS = auto()  # several targets
     REAL_WEIGHTS = auto()
     GINI = auto()
     ENTROPY = auto()

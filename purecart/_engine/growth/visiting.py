@@ -11,6 +11,7 @@ from purecart._engine.growth.parts import Case, gain_of, impurity_of, part_for
 from purecart._engine.growth.scoring.scans import add_entry, cleared, count_pairs
 from purecart._engine.growth.scoring.search import search
 from purecart._engine.growth.splitting.answers import keep_question, open_question
+from purecart._engine.growth.vectors import measure_vectors
 from purecart._engine.growth.workspace import UNASKED, Job, Work
 from purecart._engine.numba.compiler import inline
 from purecart._engine.numba.views import own, stretch
@@ -23,6 +24,8 @@ def visit(work: Work, job: Job) -> bool:
     """Add a node to the tree as a leaf. Return whether it has a question to be divided by."""
     node = work.lists.nodes[work.at.nodes]
     job.node, work.at.nodes, node.start, node.rows = work.at.nodes, work.at.nodes + 1, job.start, job.size
+    if work.vectors.targets:
+        return _visit_vectors(work, job)
     return _visit_classes(work, job) if work.classes else _visit_values(work, job)
 
 
@@ -41,6 +44,12 @@ def _visit_values(work: Work, job: Job) -> bool:
     targets, weights = own(work.tree.targets, job), own(work.tree.weights, job)
     node.weight, node.value, node.spread, at.unit, at.sum = estimate(targets, weights, work.recipe.loss)
     return _may_ask(work, job) and _ask(work, job, _measure_values(work, job))
+
+
+@part_for(Case.VECTORS)
+def _visit_vectors(work: Work, job: Job) -> bool:
+    impurity = measure_vectors(work, job)
+    return _may_ask(work, job) and _ask(work, job, impurity)
 
 
 @inline

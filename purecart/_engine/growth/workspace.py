@@ -65,6 +65,8 @@ STATE = _record(
 # Where a node's stretch of a column's order starts, this may stand in place of a step.
 UNSORTED = 2**32 - 1
 
+SHARES, IMPURITIES, REACHES, SUMS = range(4)  # the rows of `Vectors.by_target`
+
 MISSING = 2  # the answer of a row that has no value, or a category that the question does not know
 ALONE, SORTED, BINNED = range(3)  # how a node's columns are put in order
 BATCH = WIDTH  # the most columns that are drawn at once, and the lane of one that is tried alone
@@ -127,6 +129,16 @@ class TreeRows(NamedTuple):
     pool: Ints
 
 
+class Vectors(NamedTuple):
+    """Several targets. Each row of these has a place for each, and zeros up to a whole number of lanes."""
+
+    targets: int  # 0 for one target
+    table: Floats  # by key
+    amounts: Floats  # by position in the node: weight times residual
+    by_target: Floats
+    column: Floats  # one block of the node's rows
+
+
 class Lists(NamedTuple):
     """The jobs to do, and the trees so far."""
 
@@ -134,6 +146,7 @@ class Lists(NamedTuple):
     jobs: Array[np.void]
     ready: Array[np.void]
     nodes: Array[np.void]
+    figures: Floats  # for each node, the values of several targets and then their spreads
     counts: Array[np.void]
     questions: Array[np.void]
     terms: Array[np.void]
@@ -242,4 +255,5 @@ class Work(NamedTuple):
     batch: BatchScratch
     bins: BinScratch
     groups: GroupScratch
+    vectors: Vectors
     scratch: Scratch

@@ -8,6 +8,7 @@ from purecart._engine.growth.parts import Case, part_for
 from purecart._engine.growth.scoring.offers import offer_chain
 from purecart._engine.growth.scoring.subsets import offer_sets
 from purecart._engine.growth.splitting.answers import add_side
+from purecart._engine.growth.vectors import enter_target
 from purecart._engine.growth.workspace import Job, Work
 from purecart._engine.numba.compiler import inline
 from purecart._rules.conventions import ENUMERATED, LEADING_CLASSES, coarse
@@ -26,14 +27,17 @@ def offer_categories(work: Work, job: Job, sequence: Codes, present: int) -> Non
     masses, classes = work.node.statistics[1][: work.at.width * (work.classes > 0)], 0
     for label in range(len(masses)):
         classes += masses[label] > 0
-    has_no_order = classes > 2 or work.recipe.loss == ABSOLUTE
+    varying = work.at.runs if work.vectors.targets else 0
+    has_no_order = classes > 2 or varying > 1 or work.recipe.loss == ABSOLUTE
     if groups > 1 and (work.recipe.is_one_vs_rest or (has_no_order and groups <= ENUMERATED)):
         if offer_sets(work, job, sequence, groups):
             _write_terms(work, job, sequence, groups)
         return
-    orders, label = min(classes, LEADING_CLASSES) if classes > 2 else 1, -1
+    orders, label = min(classes if classes > 2 else max(varying, 1), LEADING_CLASSES), -1
     for turn in range(orders):
         label = _next_class(masses, label, classes > 2)
+        if varying:
+            enter_target(work, job, turn)
         _order_groups(work, job, sequence, groups, label)
         reordered, order, size = work.scratch.reordered[: len(sequence)], work.groups.order, 0
         order[groups] = groups

@@ -6,7 +6,7 @@ from purecart._engine.growth.ordering.entries import residual_of
 from purecart._engine.growth.ordering.sequences import note_constant
 from purecart._engine.growth.parts import Case, part_for
 from purecart._engine.growth.scoring.scans import SLACK
-from purecart._engine.growth.workspace import Job, Work
+from purecart._engine.growth.workspace import SHARES, Job, Work
 from purecart._engine.numba.compiler import inline
 from purecart._engine.numba.views import own
 from purecart._rules.conventions import beyond_chance
@@ -31,7 +31,9 @@ def weigh_signal(work: Work, job: Job) -> float:
             lowest, highest = min(lowest, targets[i]), targets[i]
         totals[code].mass += weights[i] * (work.recipe.factors[int(targets[i])] if work.classes else 1.0)
     has_missing, between, alone = totals[missing_code].mass > 0, 0.0, 0.0
-    if lowest < highest:
+    if lowest < highest and work.vectors.targets:
+        between, alone = _ratio_of_vectors(work, job, values), 1.0
+    elif lowest < highest:
         between, alone = _of_classes(work, job, values) if work.classes else _of_values(work, job, values)
     totals[missing_code].mass = totals[missing_code].excess = 0.0
     for code in work.groups.order[:values]:
@@ -45,14 +47,34 @@ def weigh_signal(work: Work, job: Job) -> float:
     return float(at.share * between + SLACK * at.loss) if is_variance else np.inf
 
 
+@part_for(Case.VECTORS)
+def _ratio_of_vectors(work: Work, job: Job, values: int) -> float:
+    """`between` over `alone`, where each is summed over the targets."""
+    weights, between, alone = own(work.tree.weights, job), 0.0, 0.0
+    for target in range(work.vectors.targets):
+        for i in range(job.size):
+            work.scratch.values[i] = work.vectors.amounts[i, target] / weights[i]
+        for code in work.groups.order[:values]:
+            work.groups.by_category[code].excess = 0.0
+        share, found = work.vectors.by_target[SHARES, target], _of_residuals(work, job, values)
+        between, alone = between + share * found[0], alone + share * found[1]
+    return between / alone
+
+
 @inline
 def _of_values(work: Work, job: Job, values: int) -> tuple[float, float]:
+    for i in range(job.size):
+        residual = residual_of(work, work.tree.targets[job.first + i])
+        work.scratch.values[i] = np.sign(residual) if work.recipe.loss == ABSOLUTE else residual
+    return _of_residuals(work, job, values)
+
+
+@inline
+def _of_residuals(work: Work, job: Job, values: int) -> tuple[float, float]:
     totals, missing_code = work.groups.by_category, work.table.columns[work.at.feature].missing_code
     weights, residuals = own(work.tree.weights, job), work.scratch.values
     mass = amount = between = alone = 0.0
     for i in range(job.size):
-        residual = residual_of(work, work.tree.targets[job.first + i])
-        residuals[i] = np.sign(residual) if work.recipe.loss == ABSOLUTE else residual
         weight = weights[i] * (work.scratch.cells[i] != missing_code)
         mass, amount = mass + weight, amount + weight * residuals[i]
     mean = amount / mass

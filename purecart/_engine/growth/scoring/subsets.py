@@ -8,6 +8,7 @@ from purecart._engine.growth.ordering.entries import position, rows_at
 from purecart._engine.growth.parts import Case, gain_of, impurity_of, part_for
 from purecart._engine.growth.scoring.offers import offer_lists
 from purecart._engine.growth.scoring.scans import add_entry, cleared
+from purecart._engine.growth.vectors import add_vector
 from purecart._engine.growth.workspace import Job, Work
 from purecart._engine.numba.compiler import inline
 from purecart._rules.conventions import may_be_leaf
@@ -45,6 +46,9 @@ def _tabulate(work: Work, job: Job, sequence: Codes, groups: int) -> None:
         row = cleared(work.groups.table[group])
         for i in range(work.groups.starts[group], work.groups.starts[group + 1]):
             row[0] += rows_at(work, job, sequence[i])
+            if work.vectors.targets:
+                row[1] += add_vector(work, row[2:], sequence[i])
+                continue
             row[1] += add_entry(
                 work.node.entries, work.node.masses, row[2:], sequence[i], 0, not work.classes
             )

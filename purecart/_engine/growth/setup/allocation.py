@@ -35,7 +35,12 @@ def allocate(training: Training, roots: Roots) -> Work:
     has_surrogates, is_one_vs_rest = recipe.missing == "surrogates", recipe.categories == "one_vs_rest"
     most_terms = (columns.categories + 1) * (MOST + 1 if has_surrogates else 1) + features
     groups = min(columns.unordered, size) + 2 if columns.unordered >= 0 else 0
-    width, cells, subsets = classes or 3, min(MAX_CELLS, 4 * size + 64), 2 ** min(groups, ENUMERATED + 1)
+    places = columns.vectors.shape[1]
+    width, cells, subsets = (
+        classes or max(3, 1 + places),
+        min(MAX_CELLS, 4 * size + 64),
+        2 ** min(groups, ENUMERATED + 1),
+    )
     room = min(min(size, 2 ** min(training.limits.max_depth, 32)) * trees, FIRST_ROOM) + 8
     pairs, spans = networks.networks()
     sorted_rows, runs = int(spans[min(size, networks.LARGEST), 2]), strategy.most_runs
@@ -50,7 +55,7 @@ def allocate(training: Training, roots: Roots) -> Work:
             codes=data.codes,
             levels=data.all_levels,
             starts=data.starts,
-            targets=data.targets,
+            targets=data.target_keys,
             columns=columns.traits,
             binned=columns.binned,
             is_wide=columns.is_wide,
@@ -95,6 +100,7 @@ def allocate(training: Training, roots: Roots) -> Work:
             jobs=np.empty(64, w.JOB),
             ready=np.empty(64, w.JOB),
             nodes=np.empty(2 * room, w.NODE),
+            figures=np.empty((2 * room, 2 * places)),
             counts=np.empty(4 * room * (classes > 0) + 2 * classes, w.COUNT),
             questions=np.empty(room, w.QUESTION),
             terms=np.empty(2 * most_terms + 64, w.TERM),
@@ -146,6 +152,13 @@ def allocate(training: Training, roots: Roots) -> Work:
             subset_losses=np.empty(subsets),
             by_category=np.zeros((columns.unordered + 1) * training.is_guarded.any(), w.CATEGORY_SUMS),
         ),
+        vectors=w.Vectors(
+            targets=len(data.schema.targets),
+            table=columns.vectors,
+            amounts=_aligned(size * places, float).reshape(size, places) if places else np.empty((0, 0)),
+            by_target=np.zeros((w.SUMS + 1, places)),
+            column=np.empty((LANES + 1) * size if places else 0),
+        ),
         scratch=w.Scratch(
             sequence=np.empty(size + 1, np.uint32),
             reordered=np.empty(size + 1, np.uint32),
@@ -186,6 +199,7 @@ def enlarged(work: Work) -> Work:
     at, larger = work.at, {}
     needs = {
         "nodes": at["nodes"],
+        "figures": at["nodes"],
         "counts": at["counts"] + work.classes,
         "questions": at["questions"] + MOST,
         "terms": at["terms"] + work.recipe.most_terms,
@@ -193,6 +207,6 @@ def enlarged(work: Work) -> Work:
     }
     for name, needed in needs.items():
         if 4 * needed > 3 * len(old := getattr(work.lists, name)):
-            larger[name] = np.empty(2 * len(old), old.dtype)
-            larger[name].view(np.uint8)[: old.nbytes] = old.view(np.uint8)
+            larger[name] = np.empty((2 * len(old), *old.shape[1:]), old.dtype)
+            larger[name][: len(old)].view(np.uint8)[:] = old.view(np.uint8)
     return work._replace(lists=work.lists._replace(**larger))

@@ -10,6 +10,7 @@ import numpy as np
 
 from purecart._engine.growth.setup.duplicates import Duplicates, duplicates_in
 from purecart._engine.numba.compiler import entry, wide
+from purecart._engine.numba.lanes import LANES
 from purecart._support.arrays import Array, Codes, Floats
 from purecart._support.caching import cached_on
 from purecart._support.threads import in_threads
@@ -68,6 +69,17 @@ class Columns:
         for position, codes in enumerate(self._data.codes):
             numbers[:, position] = self._data.levels(position).take(codes)
         return numbers
+
+    @cached_property
+    def vectors(self) -> Floats:
+        """Several targets as a row for each key, with zeros up to a whole number of lanes."""
+        data = self._data
+        if not (targets := len(data.schema.targets)):
+            return np.empty((0, 0))
+        keys = data.target_keys.astype(np.intp)
+        vectors = np.zeros((keys.max() + 1, targets + -targets % LANES))
+        vectors[keys, :targets] = data.targets
+        return vectors
 
     @cached_property
     def duplicates(self) -> Duplicates | None:

@@ -11,6 +11,7 @@ import numpy as np
 from numba import njit, types
 
 from purecart import criteria
+from purecart._engine.growth import vectors
 from purecart._engine.growth.parts import compile_part, reference_to
 from purecart._engine.growth.scoring import scans
 from purecart._engine.growth.workspace import Work
@@ -36,6 +37,8 @@ class Compiled(NamedTuple):
 def specialise(criterion: AnyCriterion, work: Work) -> Compiled:
     """The compiled form of a criterion."""
     nodes, classes = 1 + work.recipe.compares_children, work.classes
+    if work.vectors.targets:
+        return _of_vectors(criterion is criteria.poisson, work.recipe.learns_missing, reference_to(work))
     if work.recipe.is_built_in:
         return _built_in(criterion, nodes, classes, _shortcut(criterion, work), reference_to(work))
     criterion = getattr(criterion, "py_func", criterion)
@@ -87,6 +90,13 @@ def _built_in(
     criterion = estimates.relative_poisson if criterion is criteria.poisson else criterion
     name = "shortcut" if shortcut else f"{criterion.__name__}_{min(classes, scans.UNROLLED + 1)}"
     return _compile(shortcut or _general_scan(criterion, nodes, classes), criterion, nodes, work_type, name)
+
+
+@cache
+def _of_vectors(is_rate: bool, scans_all_rows: bool, work_type: Any) -> Compiled:
+    scan = vectors.by_variances if scans_all_rows and not is_rate else vectors.by_impurities
+    impurity = compile_part(vectors.mean_over_targets(is_rate), work_type, "rates" if is_rate else "means")
+    return Compiled(compile_part(scan, work_type), impurity)
 
 
 def _answers(criterion: AnyCriterion, nodes: int, classes: int) -> bytes:

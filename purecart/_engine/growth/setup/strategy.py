@@ -33,7 +33,8 @@ class Strategy(NamedTuple):
 def strategy_of(training: Training, columns: Columns, roots: Roots) -> Strategy:
     if training.recipe.terms > 1:
         return Strategy()
-    is_rated, has_cells = _can_rate(training, roots), training.loss in (SQUARED, POISSON)
+    has_cells = training.loss in (SQUARED, POISSON) and not training.schema.targets
+    is_rated = has_cells and _can_rate(training, roots)
     most_runs = min(len(training.schema.classes) or 2, MOST_RUNS) if has_cells else 0
     if training.recipe.thresholds == "random":
         return Strategy(is_rated=is_rated, most_runs=most_runs)
