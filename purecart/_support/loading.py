@@ -4,6 +4,7 @@ Loading the engine takes most of a second, and compiling it takes several. So "a
 until the work asked for in this process would have paid for the engine, and again once the engine has failed.
 """
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -24,8 +25,8 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 # Seconds of the definition's work.
-WORTH_LOADING = 0.8
-WORTH_COMPILING = 5.0
+WORTH_LOADING = 0.7
+WORTH_COMPILING = 2.5
 
 IMPORTED_AT = datetime.now(UTC)
 KERNEL_SUFFIX = f".{sys.implementation.cache_tag}.kernel"
@@ -77,12 +78,17 @@ def falls_back(function: Callable[Arguments, Result]) -> Callable[Arguments, Res
 @contextmanager
 def building_engine() -> Iterator[None]:
     """Whatever goes wrong in importing or compiling the engine is an `EngineError`, and is remembered."""
+    if collects := gc.isenabled():
+        gc.disable()  # numba makes millions of objects, and would spend a tenth of its time looking them over
     try:
         yield
     except Exception as error:
         cause = " ".join(f"{type(error).__name__}: {error}".split())
         _failures.append(f"purecart's compiled engine cannot be used ({cause:.200})")
         raise EngineError(f'{_failures[-1]}: backend="auto" works without it') from error
+    finally:
+        if collects:
+            gc.enable()
 
 
 @cache
@@ -97,7 +103,12 @@ def _is_worth_it(part: str, seconds: float) -> bool:
     if _is_loaded(part):
         return True
     _spent[part] = spent = _spent.get(part, 0.0) + seconds
-    return spent > WORTH_COMPILING or (spent > WORTH_LOADING and _has_been_compiled())
+    return spent > WORTH_COMPILING or (spent > WORTH_LOADING and _has_been_compiled(""))
+
+
+def is_on_disk_only(part: str) -> bool:
+    """Whether a module has been compiled on this machine, but is yet to be loaded."""
+    return not _is_loaded(part) and _has_been_compiled(part.partition(".")[0])
 
 
 def _is_loaded(part: str | None) -> bool:
@@ -111,8 +122,8 @@ def cache_folder() -> Path:
 
 
 @cache
-def _has_been_compiled() -> bool:
+def _has_been_compiled(prefix: str) -> bool:
     try:
-        return any(cache_folder().glob(f"*{KERNEL_SUFFIX}"))
+        return any(cache_folder().glob(f"{prefix}*{KERNEL_SUFFIX}"))
     except (OSError, RuntimeError):  # the latter for a user with no home
         return False

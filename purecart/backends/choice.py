@@ -7,7 +7,7 @@ the definition has it. Times are rough guesses at the definition's, in seconds.
 import math
 
 from purecart import criteria
-from purecart._support.loading import Backend, wants_engine
+from purecart._support.loading import Backend, is_on_disk_only, wants_engine
 from purecart.learn.recipes import Recipe, within
 from purecart.learn.training import Training
 from purecart.tree.forest import Model, trees_of
@@ -39,11 +39,11 @@ def growth_seconds(training: Training) -> float:
     branches = rows / max(limits.min_leaf, limits.min_split / 2) / (8 if training.schema.classes else 1)
     branches = min(branches, 2 ** min(limits.max_depth, 40), training.recipe.max_leaves or rows)
     each = max(
-        2e-7 if training.criterion in criteria.ON_ARRAYS else 1e-5, 2e-8 * len(training.schema.classes)
+        2.5e-7 if training.criterion in criteria.ON_ARRAYS else 1e-5, 2e-8 * len(training.schema.classes)
     )
     by_row = rows * math.log2(branches + 2) * each
     axes = (training.draws or len(training.pool)) * (1 + len(training.schema.targets) / 2)
-    return axes * (2e-4 * branches + by_row)
+    return axes * (8e-5 * branches + by_row)
 
 
 def compiles_growth(backend: Backend, training: Training, trees: float) -> bool:
@@ -62,6 +62,11 @@ def compiles_prediction(backend: Backend, model: Model[object], rows: int) -> bo
     return wants_engine(
         backend, "prediction.driver", len(trees) * (2e-5 * nodes + 3e-8 * nodes.bit_length() * rows)
     )
+
+
+def loads_on_opening() -> bool:
+    """A saved forest is opened in order to predict, but that is never worth a wait for the compiler."""
+    return is_on_disk_only("prediction.driver") and wants_engine("auto", "prediction.driver", math.inf)
 
 
 def compiles_ranking(cells: int) -> bool:

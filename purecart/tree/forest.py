@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import accumulate
-from typing import Generic, Literal, TypeAlias, TypeVar, get_args
+from typing import Any, Generic, Literal, TypeAlias, TypeVar, get_args
 
 import numpy as np
 from attrs import Factory, evolve, field, frozen
@@ -113,8 +113,8 @@ class Origin(PickledByName):
     )
 
 
-@frozen(repr=False, cache_hash=True)
-class Forest(HasCache, Generic[Label]):
+@frozen(repr=False, cache_hash=True, getstate_setstate=False)
+class Forest(HasCache, PickledByName, Generic[Label]):
     """Trees that share a schema, and vote: an immutable value. `grow_forest` makes one.
 
     For a row, tree i has a *ballot* b[i]. If `vote` is "average", that is the tree's output: its class
@@ -217,6 +217,12 @@ class Forest(HasCache, Generic[Label]):
             self.origin, seeds=self.origin.seeds[kept], indexes=self.origin.indexes[kept]
         )
         return evolve(self, trees=self.trees[kept], weights=self.weights[kept], origin=origin)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        from purecart.trees.prediction import make_ready
+
+        super().__setstate__(state)
+        make_ready(self)
 
     def __repr__(self) -> str:
         size = f"{counted(len(self.trees), 'tree')}, {counted(self.n_leaves, 'leaf', 'leaves')}"

@@ -10,7 +10,7 @@ from purecart._support import options
 from purecart._support.arrays import Floats, Ints, Labels
 from purecart._support.lazy import DaskTable, is_partitioned
 from purecart._support.loading import Backend, falls_back
-from purecart.backends.choice import compiles_prediction
+from purecart.backends.choice import compiles_prediction, loads_on_opening
 from purecart.data.read.tables import Table
 from purecart.data.schema import Schema
 from purecart.errors import ModelError
@@ -141,6 +141,12 @@ def _leaves_in(model: Model[object], matrix: Floats, backend: Backend, workers: 
     if isinstance(model, Tree):
         return leaves(model, matrix, backend, workers)
     return np.array([leaves(tree, matrix, backend, workers) for tree in model.trees]).T
+
+
+def make_ready(forest: Forest[object]) -> None:
+    """Load the engine for a forest that has just been opened, so that no request has to wait for that."""
+    if loads_on_opening():
+        predictions(forest, np.zeros((1, len(forest.features))))
 
 
 def _encode(model: Model[object], table: Table, workers: int | None) -> Floats:

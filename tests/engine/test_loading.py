@@ -1,6 +1,7 @@
 """When the engine is loaded or compiled, and what happens if it cannot be. Each check needs a new process."""
 
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -22,8 +23,10 @@ def run(code, folder=PACKAGE.parent, **variables):
 
 def test_the_demonstration_runs_without_numba_or_any_extra():
     out, _ = run(
-        "import runpy, sys; runpy.run_module('purecart', run_name='__main__');"
-        "print(sys.modules.keys() & {'numba', 'hypothesis', 'matplotlib', 'sklearn', 'pandas', 'joblib'})"
+        "import atexit, runpy, sys;"
+        "extras = {'numba', 'hypothesis', 'matplotlib', 'sklearn', 'pandas', 'joblib'};"
+        "atexit.register(lambda: print(sys.modules.keys() & extras));"
+        "runpy.run_module('purecart', run_name='__main__')"
     )
     assert "petal" in out and "Accuracy on 45 held-out rows: 0.9" in out and out.endswith("set()\n")
 
@@ -34,6 +37,15 @@ def test_a_large_fit_loads_the_engine():
         "pc.grow(pc.classification(x, x.sum(axis=1) > 1.5)); print('numba' in sys.modules)"
     )
     assert out == "True\n"
+
+
+@pytest.mark.parametrize(("save", "opener"), [(pickle.dumps, "pickle.loads"), (pc.to_json, "pc.from_json")])
+def test_opening_a_forest_loads_the_engine_but_never_compiles_it(save, opener, tmp_path):
+    forest = pc.grow_forest(pc.iris(), trees=2)
+    pc.predict(forest, pc.iris(), backend="compiled")
+    code = f"import pickle, sys, purecart as pc; {opener}({save(forest)!r}); print('numba' in sys.modules)"
+    assert run(code) == ("True\n", "")
+    assert run(code, NUMBA_CACHE_DIR=str(tmp_path)) == ("False\n", "")
 
 
 PROBE = {

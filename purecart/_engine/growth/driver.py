@@ -7,9 +7,10 @@ from functools import reduce
 from operator import or_
 from threading import Event
 
+from purecart._engine.growth.addresses import addresses
 from purecart._engine.growth.collecting import Piece, collect, lengths_of, piece_of, separate
 from purecart._engine.growth.grower import DONE, FULL, run
-from purecart._engine.growth.parts import PARTS, Case, addresses, gain_of, impurity_of, reference_to, scan
+from purecart._engine.growth.parts import PARTS, Case, gain_of, impurity_of, reference_to, scan
 from purecart._engine.growth.scoring.restrictions import has_restrictions
 from purecart._engine.growth.setup.allocation import allocate, enlarged, for_another_thread
 from purecart._engine.growth.setup.columns import columns_of

@@ -5,10 +5,9 @@ So one compiled grower serves every criterion, and the parts that a tree does no
 
 from collections.abc import Callable
 from enum import Flag, auto
-from functools import cache, partial
+from functools import partial
 from typing import Any, get_type_hints
 
-import numpy as np
 from numba import from_dtype, typeof, types
 
 from purecart._engine.growth.workspace import JOB, Job, Work
@@ -16,7 +15,7 @@ from purecart._engine.numba.compiler import Function, callback
 from purecart._engine.numba.linking import link
 from purecart._engine.numba.references import Reference
 from purecart._engine.numba.views import View
-from purecart._support.arrays import Codes, Floats, Ints
+from purecart._support.arrays import Codes, Floats
 
 
 class Case(Flag):
@@ -107,16 +106,3 @@ def reference_to(work: Work) -> Any:
 
 def compile_part(function: Callable[..., Any], work: Any, name: str | None = "part") -> Any:
     return callback(function, signature_of(function, work), name)
-
-
-@cache
-def _compiled(function: Callable[..., Any], work: Any) -> Any:
-    return compile_part(function, work)
-
-
-@cache
-def addresses(work: Any, cases: Case) -> Ints:
-    """The table of addresses, with zeros for the parts that the cases do not need."""
-    return np.array(
-        [_compiled(each, work).address if not case or case & cases else 0 for each, case in PARTS.items()]
-    )

@@ -17,6 +17,7 @@ from uuid import uuid4
 
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 from numba.core.sigutils import normalize_signature
@@ -50,10 +51,16 @@ class DiskCache(NullCache):  # type: ignore[misc]
                 evict(path.parent)
                 write(path, dumps(compiled._reduce()))
 
+    def holds(self, signature: Any) -> bool:
+        with _optional(f"find {self.function.__qualname__}"):
+            return self._path(signature, cpu_target.target_context.codegen()).exists()
+        return False
+
     def _path(self, signature: Any, codegen: Any) -> Path:
         name, types = self.function.__qualname__, normalize_signature(signature)
         key = fingerprint(self.function, name, types, codegen.magic_tuple())
-        return cache_folder() / f"{name}-{key}{KERNEL_SUFFIX}"
+        module = self.function.__module__.removeprefix("purecart._engine.")
+        return cache_folder() / f"{module}.{name}-{key}{KERNEL_SUFFIX}"
 
 
 @contextmanager

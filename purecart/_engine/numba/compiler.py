@@ -18,6 +18,7 @@ from numba.core.ccallback import CFunc
 from numba.extending import register_jitable
 
 from purecart._engine.numba.caching import DiskCache
+from purecart._engine.numba.pipelines import Inner, Outer
 from purecart._support.loading import building_engine
 
 if config.DISABLE_JIT:
@@ -34,7 +35,7 @@ wide = cast(Callable[[object], int], np.int64)
 def kernel(function: Function, **options: object) -> Function:
     """A function that other kernels call."""
     function.is_kernel = True  # type: ignore[attr-defined]  # so that fingerprints follow it to its module
-    return cast(Function, register_jitable(**options, **OPTIONS)(function))
+    return cast(Function, register_jitable(pipeline_class=Inner, **options, **OPTIONS)(function))
 
 
 def inline(function: Function) -> Function:
@@ -49,7 +50,7 @@ def unrolled(function: Function) -> Function:
 
 def entry(function: Function) -> Function:
     """A kernel that Python calls. It releases the GIL."""
-    dispatcher = njit(nogil=True, **OPTIONS)(function)
+    dispatcher = njit(nogil=True, pipeline_class=Outer, **OPTIONS)(function)
     dispatcher._cache = _disk_cache(function, "entry")
     dispatcher.compile = building_engine()(dispatcher.compile)
     return cast(Function, dispatcher)
@@ -59,11 +60,16 @@ def entry(function: Function) -> Function:
 def callback(function: Callable[..., object], signature: Any, name: str | None) -> Any:
     """A kernel that is called by its `.address`. A name tells it from other closures in the cache."""
     options = {"error_model": "numpy", "_nrt": False}
-    compiled: Any = CFunc(function, (signature.args, signature.return_type), {}, options)
+    compiled: Any = CFunc(function, (signature.args, signature.return_type), {}, options, Outer)
     if name:
         compiled._cache = _disk_cache(function, name)
     compiled.compile()
     return compiled
+
+
+def is_cached(function: Callable[..., object], signature: Any, name: str) -> bool:
+    """Whether `callback` would find the kernel on disk."""
+    return _disk_cache(function, name).holds(signature)
 
 
 def _disk_cache(function: Any, name: str) -> DiskCache:

@@ -54,6 +54,12 @@ def _hash_module(name: str) -> tuple[bytes, set[str]]:
     return _hash([source, *seen])
 
 
+@cache
+def _hash_type(kind: Any) -> tuple[bytes, set[str]]:
+    """Every part of the grower takes the workspace, which has a hundred fields."""
+    return _hash([kind.name, kind.key])
+
+
 def _hash(values: Iterable[object]) -> tuple[bytes, set[str]]:
     """A hash of some values, and the names of the modules that they lead to."""
     modules: set[str] = set()
@@ -71,7 +77,9 @@ def _contents(value: Any, modules: set[str]) -> Iterator[object]:
     elif isinstance(value, tuple):
         yield getattr(value, "_fields", ()), [[*_contents(item, modules)] for item in value]
     elif isinstance(value, numba.types.Type):
-        yield value.name, [*_contents(value.key, modules)]
+        digest, reached = _hash_type(value)
+        modules |= reached
+        yield digest
     elif home and isfunction(value):
         yield home, value.__name__, getattr(value, "place", None)  # a part is called by its place in a table
     elif home and isclass(value):

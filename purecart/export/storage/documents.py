@@ -8,6 +8,7 @@ from functools import partial
 
 from purecart.errors import ModelError, OptionError
 from purecart.tree.forest import Forest, Model, trees_of
+from purecart.trees.prediction import make_ready
 
 FORMAT, VERSION = "purecart", 2
 
@@ -71,7 +72,11 @@ def from_json(text: str | bytes) -> Model[object]:
         except ModelError as error:
             raise ModelError(f"{error} (in tree {position})") from None
         saved[position].clear()  # its arrays are several times the size of the tree
+    if document.forest is None:
+        return trees[0]
     try:
-        return head.read_forest(document.forest, trees) if document.forest else trees[0]
+        forest = head.read_forest(document.forest, trees)
     except (OptionError, OverflowError) as error:
         strict.refuse(str(error))
+    make_ready(forest)
+    return forest
