@@ -13,6 +13,7 @@ from toolz import groupby
 from benchmarks.harness import Row, line, mean_ratio
 
 TOPICS = (
+    "scripts",
     "growth",
     "kinds",
     "forests",

@@ -11,7 +11,7 @@ from importlib import import_module
 
 from purecart.errors import PurecartError
 
-COMMANDS = ("demo",)
+COMMANDS = ("demo", "compile")
 BAD_INPUT = 2
 
 

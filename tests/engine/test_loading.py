@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import purecart as pc
+from purecart.cli import main
 
 PACKAGE = Path(pc.__file__).parent
 
@@ -46,6 +47,31 @@ def test_opening_a_forest_loads_the_engine_but_never_compiles_it(save, opener, t
     code = f"import pickle, sys, purecart as pc; {opener}({save(forest)!r}); print('numba' in sys.modules)"
     assert run(code) == ("True\n", "")
     assert run(code, NUMBA_CACHE_DIR=str(tmp_path)) == ("False\n", "")
+
+
+COMPILE = """
+import gc, pkgutil, numba, purecart._engine as engine
+from purecart.cli import main
+assert main(["compile"]) == 0
+for found in pkgutil.walk_packages(engine.__path__, "purecart._engine."):
+    __import__(found.name)
+from purecart._engine.growth.parts import PARTS, Case
+entries = [each for each in gc.get_objects() if type(each) is numba.core.registry.CPUDispatcher]
+entries = [each for each in entries if each.py_func.__qualname__.endswith("_cached")]
+unused = [each for each in entries if not each.signatures]
+unused += [part for part, case in PARTS.items() if case != Case.NEVER and "_cached" not in part.__qualname__]
+print(len(entries) > 15, unused)
+"""
+
+
+def test_one_command_compiles_every_kernel():
+    assert run(COMPILE)[0].endswith("True []\n")
+
+
+def test_the_command_refuses_a_cache_that_it_cannot_write(tmp_path, monkeypatch, capsys):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "file"))
+    assert main(["compile"]) == 2 and "set NUMBA_CACHE_DIR" in capsys.readouterr().err
 
 
 PROBE = {
