@@ -4,7 +4,6 @@ Loading the engine takes most of a second, and compiling it takes several. So "a
 until the work asked for in this process would have paid for the engine, and again once the engine has failed.
 """
 
-import gc
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -17,6 +16,7 @@ from threading import Lock
 from typing import Literal, ParamSpec, TypeAlias, TypeVar, get_args
 
 from purecart._support import options
+from purecart._support.garbage import uncollected
 from purecart.errors import PurecartError, SpeedWarning, warn
 
 Backend: TypeAlias = Literal["auto", "definition", "compiled"]
@@ -78,17 +78,13 @@ def falls_back(function: Callable[Arguments, Result]) -> Callable[Arguments, Res
 @contextmanager
 def building_engine() -> Iterator[None]:
     """Whatever goes wrong in importing or compiling the engine is an `EngineError`, and is remembered."""
-    if collects := gc.isenabled():
-        gc.disable()  # numba makes millions of objects, and would spend a tenth of its time looking them over
     try:
-        yield
+        with uncollected():
+            yield
     except Exception as error:
         cause = " ".join(f"{type(error).__name__}: {error}".split())
         _failures.append(f"purecart's compiled engine cannot be used ({cause:.200})")
         raise EngineError(f'{_failures[-1]}: backend="auto" works without it') from error
-    finally:
-        if collects:
-            gc.enable()
 
 
 @cache

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from functools import cache
 
+from purecart._support.garbage import uncollected
 from purecart.export import colours, wording
 from purecart.export.excerpts import outline, top_to_depth
 from purecart.export.models import check_single
@@ -15,6 +16,7 @@ PIECE = 2000  # Graphviz reads at most 16,384 bytes in one pair of quotes
 ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 
 
+@uncollected()
 def to_dot(tree: Tree[object], *, max_depth: int | None = None, positive: object = None) -> str:
     """The whole tree as a Graphviz graph: questions in the branches, and exact answers on the edges.
 

@@ -5,6 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 from purecart._support import options
+from purecart._support.garbage import uncollected
 from purecart._support.printing import IN_ASCII, Printable, escaped
 from purecart.export import wording
 from purecart.export.excerpts import Top, check_depth, top_to_depth
@@ -27,6 +28,7 @@ class Style(NamedTuple):
     strokes: Mapping[int, str]
 
 
+@uncollected()
 def to_text(
     model: Model[object],
     *,

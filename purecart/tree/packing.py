@@ -10,6 +10,7 @@ from typing import NamedTuple, assert_never
 import numpy as np
 from toolz import groupby
 
+from purecart._support.garbage import uncollected
 from purecart._support.limits import MAX_NODES
 from purecart.data.schema import Column, Schema, Value, kind_of, to_number
 from purecart.errors import ModelError
@@ -124,6 +125,7 @@ def _row(question: Question, schema: Schema[object]) -> _Row:
             assert_never(question)
 
 
+@uncollected()
 def unpack(tree: Packed, schema: Schema[object]) -> Node:
     """Build the nested nodes of a valid packed tree."""
     arities = tree.arity.tolist()

@@ -12,6 +12,7 @@ from typing import assert_never
 from attrs import frozen
 
 from purecart._rules.conventions import TIE
+from purecart._support.garbage import uncollected
 from purecart.data.read.spellings import BIN, GAPS, common_form
 from purecart.data.schema import Schema, Value, kind_of
 from purecart.errors import OptionError
@@ -193,6 +194,7 @@ class Python:
         return f"({choices}{otherwise}) == {wanted}"
 
 
+@uncollected()
 def to_python(model: Model[object], *, name: str = "predict", output: Output = "prediction") -> str:
     """The source of a function from one row to what the model says of it.
 

@@ -11,6 +11,7 @@ from toolz import groupby
 from purecart._rules.conventions import TIE
 from purecart._support import options
 from purecart._support.arrays import Floats
+from purecart._support.garbage import uncollected
 from purecart.errors import OptionError
 from purecart.export.code.cases import (
     PER_CASE,
@@ -40,6 +41,7 @@ LARGE = 1_000  # the leaves from which the time to plan or compile a model outwe
 GUARD = """(SELECT 0 FROM (SELECT 0 AS n) AS "an error here means: give to_sql a dialect") = 1"""
 
 
+@uncollected()
 def to_sql(
     model: Model[object],
     *,
