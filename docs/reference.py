@@ -55,6 +55,7 @@ TASKS = {
         build_tree leaf_risk prune weakest_links encode reach predict}""",
     "Check a tree": """
         testing.{check_tree assert_tree Report Fault diff Difference from_dicts from_arrays Conventions
+        check_forest from_xgboost from_lightgbm from_rpart XGBOOST LIGHTGBM RPART
         PURECART SCIKIT_LEARN restate check_prune check_pruning_path every_pruning is_pruning_of
         check_monotonic gives_shapley_values}""",
     "Check a learner": """

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Protocol, overload
 
 import numpy as np
+from attrs import evolve
 from sklearn.ensemble import (
     ExtraTreesClassifier,
     ExtraTreesRegressor,
@@ -14,7 +15,7 @@ from sklearn.tree import BaseDecisionTree
 
 from purecart.data.schema import Column, Schema
 from purecart.errors import ModelError, OptionError
-from purecart.testing.conventions import SCIKIT_LEARN
+from purecart.testing.conventions import SCIKIT_LEARN, Conventions
 from purecart.testing.imported import Imported
 from purecart.tree.forest import Forest, Model
 from purecart.tree.model import Tree
@@ -66,9 +67,11 @@ def from_sklearn(model: object, *, features: Sequence[str] | None = None) -> Mod
             f"the model has {fitted.n_outputs_} targets, and a Tree has one: fit a model for each"
         )
     schema = _schema(fitted, features)
+    alpha = float(fitted.ccp_alpha) * (2 if schema.loss == "poisson" else 1)  # it halves the deviance
+    conventions = evolve(SCIKIT_LEARN, alpha=alpha or None)
     if isinstance(fitted, FORESTS):
-        return Forest([_tree(member.tree_, schema) for member in fitted.estimators_])
-    return _tree(fitted.tree_, schema)
+        return Forest([_tree(member.tree_, schema, conventions) for member in fitted.estimators_])
+    return _tree(fitted.tree_, schema, conventions)
 
 
 def _schema(model: Any, features: Sequence[str] | None) -> Schema[object]:
@@ -96,7 +99,7 @@ def _schema(model: Any, features: Sequence[str] | None) -> Schema[object]:
     return Schema(columns, getattr(model, "classes_", ()), loss=loss, criterion=criterion)
 
 
-def _tree(source: Any, schema: Schema[object]) -> Tree[object]:
+def _tree(source: Any, schema: Schema[object], conventions: Conventions) -> Tree[object]:
     children = zip(source.children_left.tolist(), source.children_right.tolist(), strict=True)
     arrays = (source.feature, source.threshold, source.missing_go_to_left)
     asked = zip(*(array.tolist() for array in arrays), strict=True)
@@ -108,7 +111,7 @@ def _tree(source: Any, schema: Schema[object]) -> Tree[object]:
             zip(_summaries(source, schema), children, asked, strict=True)
         )
     ]
-    return Imported(unflatten(nodes), schema, SCIKIT_LEARN)
+    return Imported(unflatten(nodes), schema, conventions)
 
 
 def _summaries(source: Any, schema: Schema[object]) -> Sequence[Summary]:

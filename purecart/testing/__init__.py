@@ -6,9 +6,18 @@ Only generating cases needs Hypothesis: `strategies`, `check_learner` and `check
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from purecart.testing.boosters import from_lightgbm, from_xgboost
 from purecart.testing.checker import assert_tree, check_tree
 from purecart.testing.conformance import Conformance, Failure, assert_conforms, check_cases, check_learner
-from purecart.testing.conventions import PURECART, SCIKIT_LEARN, Conventions, restate
+from purecart.testing.conventions import (
+    LIGHTGBM,
+    PURECART,
+    RPART,
+    SCIKIT_LEARN,
+    XGBOOST,
+    Conventions,
+    restate,
+)
 from purecart.testing.criterion_laws import (
     CRITERION_LAWS,
     check_criterion,
@@ -19,6 +28,7 @@ from purecart.testing.criterion_laws import (
     is_zero_just_when_pure,
 )
 from purecart.testing.differences import Difference, diff
+from purecart.testing.forest_checks import check_forest
 from purecart.testing.forests import (
     FOREST_LAWS,
     ForestGrower,
@@ -54,6 +64,7 @@ from purecart.testing.pruning import (
 )
 from purecart.testing.raw import RawTable
 from purecart.testing.report import Fault, Report
+from purecart.testing.rpart import from_rpart
 from purecart.testing.shapley import gives_shapley_values
 from purecart.testing.shrinking import shrink
 
@@ -71,8 +82,11 @@ __all__ = [
     "CRITERION_LAWS",
     "FOREST_LAWS",
     "LAWS",
+    "LIGHTGBM",
     "PURECART",
+    "RPART",
     "SCIKIT_LEARN",
+    "XGBOOST",
     "Conformance",
     "Conventions",
     "Difference",
@@ -88,6 +102,7 @@ __all__ = [
     "assert_tree",
     "check_cases",
     "check_criterion",
+    "check_forest",
     "check_learner",
     "check_monotonic",
     "check_prune",
@@ -102,6 +117,9 @@ __all__ = [
     "forest_ignores_workers",
     "from_arrays",
     "from_dicts",
+    "from_lightgbm",
+    "from_rpart",
+    "from_xgboost",
     "gives_shapley_values",
     "grows_a_right_tree",
     "ignores_increasing_maps",

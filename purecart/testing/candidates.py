@@ -14,7 +14,7 @@ from purecart.testing import constraints, enumeration
 from purecart.testing.enumeration import Cuts, Groups
 from purecart.testing.exact import bits, ln
 from purecart.testing.samples import Sample, parts
-from purecart.tree.questions import Partition, Question, Threshold
+from purecart.tree.questions import Question
 
 LEAST_PROFIT = Fraction(1, 10**6)  # what a C4.5 threshold must gain beyond its price, in bits
 CLEAR_LOSS = 1e-9  # far more than the rounding of `Measure.rough`
@@ -41,15 +41,9 @@ class Candidate:
 
     @property
     def question(self) -> Question:
-        column, values, sides = self.groups.column, self.groups.values, self.sides[:-1]
-        missing = int(self.sides[-1]) if self.sides[-1] >= 0 else None
-        if column.is_categorical:
-            named = [[column.categories[int(code)] for code in values[part]] for part in parts(sides)]
-            return Partition(column.name, named + [[]] * (len(named) == 1), missing)
-        low, high = float(values[sides == 0].max()), float(values[sides == 1].min(initial=np.inf))
-        middle = low / 2 + high / 2
-        value = high if not sides.any() else middle if low < middle < high and not column.grain else low
-        return Threshold(column.name, column.point(value), missing)
+        return enumeration.question_for(
+            self.groups, self.sides[:-1], int(self.sides[-1]) if self.sides[-1] >= 0 else None
+        )
 
 
 def split_information(sample: Sample, children: Ints) -> Fraction:
@@ -217,5 +211,5 @@ def _ceiling(sample: Sample, groups: Groups) -> Fraction | float:
 
 def search_all(sample: Sample) -> list[Search]:
     """What each feature offers, in the order of the columns."""
-    columns = sample.problem.data.schema.columns
+    columns = sample.problem.columns
     return [search(Groups(sample, column, sample.numbers(column.name))) for column in columns]

@@ -2,17 +2,18 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 
 from attrs import evolve
 
 from purecart._support.threads import with_progress
 from purecart.data.dataset import Dataset
+from purecart.data.schema import Point
 from purecart.learn.recipes import Recipe
-from purecart.testing import selection
 from purecart.testing.candidates import Candidate
 from purecart.testing.conventions import DEFAULT, Conventions
+from purecart.testing.pruning_checks import excuse, judge_branches
 from purecart.testing.report import Fault, Report, apart, location, require
 from purecart.testing.samples import Sample
 from purecart.testing.split_checks import (
@@ -27,9 +28,9 @@ from purecart.testing.split_checks import (
 )
 from purecart.testing.subtrees import Subtree, start, walk
 from purecart.testing.summary_checks import judge_summary
+from purecart.testing.surrogate_checks import judge_surrogates
 from purecart.tree.model import Tree
 from purecart.tree.nodes import FlatNode
-from purecart.tree.summaries import ClassSummary
 
 MOST_FAULTS = 100  # of one kind
 
@@ -39,6 +40,7 @@ def check_tree(
     data: Dataset[object],
     recipe: Recipe | None = None,
     *,
+    thresholds: Mapping[str, Iterable[Point]] | None = None,
     conventions: Conventions = DEFAULT,
 ) -> Report:
     """Judge a tree on its own terms, by brute force in exact arithmetic.
@@ -48,9 +50,10 @@ def check_tree(
     conventions put it, the stopping rules must hold in both directions, and the summary must be right.
 
     Args:
-        tree: From `grow`, `from_sklearn`, `from_dicts` or `from_arrays`, and not pruned.
+        tree: From `grow` or an importer. If it was pruned, the conventions must give the `alpha`.
         data: The rows that it was grown on.
         recipe: The options that it was grown with. By default, those of a full CART tree.
+        thresholds: For a learner that bins, the only thresholds that it tried on each of some features.
         conventions: How its learner settles the details. An imported tree has its own by default.
 
     >>> import purecart as pc
@@ -62,11 +65,15 @@ def check_tree(
     At the root (rows 0, 1, 2, 3):
       it is a leaf, but [x <= 2.5] is allowed and gains 0.5 (stopped early)
     """
+    return judge(start(tree, data, recipe, conventions, thresholds=thresholds))
+
+
+def judge(root: Subtree) -> Report:
     faults: list[Fault] = []
     remarks: dict[Unchecked | Note, str] = {}
     visited, tied = set[int](), set[int]()
-    root, counts = start(tree, data, recipe, conventions), Counter[str]()
-    for subtree, findings in _findings(root, tree.n_leaves):
+    counts = Counter[str]()
+    for subtree, findings in _findings(root):
         visited.add(subtree.position)
         for finding in findings:
             if isinstance(finding, Fault):
@@ -99,60 +106,45 @@ def assert_tree(
     data: Dataset[object],
     recipe: Recipe | None = None,
     *,
+    thresholds: Mapping[str, Iterable[Point]] | None = None,
     conventions: Conventions = DEFAULT,
 ) -> None:
     """`check_tree` for a test: raise an AssertionError with the report, unless it is `ok`."""
     __tracebackhide__ = True
-    report = check_tree(tree, data, recipe, conventions=conventions)
+    report = check_tree(tree, data, recipe, thresholds=thresholds, conventions=conventions)
     require(report.ok, str(report))
 
 
-def _findings(root: Subtree, leaves: int) -> Iterator[tuple[Subtree, list[Finding]]]:
-    recipe = root.sample.problem.recipe
+def _findings(root: Subtree) -> Iterator[tuple[Subtree, list[Finding]]]:
+    recipe, leaves = root.sample.problem.recipe, sum(not node.children for node in root.nodes)
     room = None if recipe.max_leaves is None else recipe.max_leaves - leaves
+    is_cut = recipe.collapse or root.sample.problem.conventions.alpha is not None
     gains: dict[int, Fraction] = {}
     waiting: dict[int, tuple[Subtree, Candidate]] = {}
-    errors = _leaf_errors(root.nodes) if recipe.collapse else []
+    visited: list[Subtree] = []
     for subtree in with_progress(walk(root), len(root.nodes), "nodes"):
         node, sample = subtree.node, subtree.sample
         if node.question is None:
             findings, candidate = judge_leaf(sample)
+            if candidate and is_cut:
+                findings, candidate = excuse(candidate)
             if candidate and (room is None or room >= len(candidate.family.sides) - 1):
                 findings.append(stopped_early(candidate))
             elif candidate and len(candidate.family.sides) == 2:
-                waiting[subtree.position], gains[subtree.position] = (
-                    (subtree, candidate),
-                    sample.weighted(candidate.gain),
-                )
+                waiting[subtree.position] = subtree, candidate
+                gains[subtree.position] = sample.weighted(candidate.gain)
         else:
             split = Split(sample, node.question, subtree.schema, node.surrogates)
-            findings = judge_split(split)
+            findings = [*judge_split(split), *judge_surrogates(split)]
             if room is not None and split.separates and not sample.is_pure:
                 gains[subtree.position] = sample.weighted(split.gain)
-            if (
-                errors
-                and errors[subtree.position] >= selection.errors(sample) * (1 - sample.problem.tolerance)
-                and not sample.is_pure
-            ):
-                findings.append(
-                    split.fault("limit", "but its leaves make no fewer errors, so it must collapse")
-                )
-            if node.surrogates:
-                findings.append(Note("surrogates are followed, but their choice is not judged"))
+        visited += [subtree] * is_cut
         yield subtree, [*findings, *judge_summary(sample, node.summary, subtree.schema, not node.children)]
     if room is not None and room < 0:
         problem = f"it has {leaves} leaves, but max_leaves is {recipe.max_leaves}"
         yield root, [Fault("limit", problem)]
     yield from _best_first(root.nodes, root.sample, gains, waiting)
-
-
-def _leaf_errors(nodes: Sequence[FlatNode]) -> list[float]:
-    """The training errors of each node's subtree."""
-    errors = [0.0] * len(nodes)
-    for position, node in reversed(list(enumerate(nodes))):
-        assert isinstance(node.summary, ClassSummary)
-        errors[position] = sum([errors[child] for child in node.children] or sorted(node.summary.counts)[:-1])
-    return errors
+    yield from judge_branches(visited) if is_cut else ()
 
 
 def _best_first(

@@ -81,7 +81,7 @@ def rules(groups: Groups, sides: Sequence[Wholes], sign: int, *, lenient: bool =
     if cases := _least_cases(groups):
         kept[f"the least weight of {float(cases):g} in two children"] = reach(cases, True).sum(axis=0) >= 2
     if problem.criterion is criteria.poisson and not problem.conventions.zero_means:
-        kept["zero_means=False"] = np.all([side[2] > 0 for side in sides], axis=0)
+        kept["zero_means=False"] = np.all([side[2 : 1 + len(side) // 2] > 0 for side in sides], axis=(0, 1))
     if sign:
         margin = 2 * float(problem.tolerance + Fraction(1e-15)) * (-1 if lenient else 1)
         levels = np.array([sample.measure.level(side) for side in sides])
@@ -109,10 +109,10 @@ def counted_share(groups: Groups) -> Fraction:
     masses, between, alone = groups.sample.masses[0], Fraction(0), Fraction(0)
     present = groups.of_row < groups.count
     members, total = list(parts(np.where(present, groups.of_row, -1))), int(masses[present].sum())
-    for target in groups.sample.responses:
+    for target, worth in groups.sample.responses:
         excesses = masses * (target * total - int((masses * target)[present].sum()))
         for rows in members:
-            between += Fraction(int(excesses[rows].sum()) ** 2, int(masses[rows].sum()))
-            alone += Fraction(int((excesses[rows] ** 2).sum()), int(masses[rows].sum()))
+            between += worth * Fraction(int(excesses[rows].sum()) ** 2, int(masses[rows].sum()))
+            alone += worth * Fraction(int((excesses[rows] ** 2).sum()), int(masses[rows].sum()))
     share = 1 - alone * (1 + 1 / Fraction(math.sqrt(groups.count))) / between if between else Fraction(0)
     return share if share > LEAST_SIGNAL else Fraction(0)

@@ -6,19 +6,21 @@ from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 from attrs import evolve, field, frozen
+from attrs.validators import optional
 
 from purecart._support.options import instance, one_of, real, validator, whole
-from purecart.data.schema import Label, Schema, to_number
+from purecart.data.schema import Column, Label, Schema, to_number
 from purecart.testing.report import KINDS
 from purecart.tree.model import Tree
 from purecart.tree.nodes import Branch, Node, fold
-from purecart.tree.questions import Question, Threshold
+from purecart.tree.questions import Question, Surrogate, Threshold
 
 Comparison: TypeAlias = Literal["<=", "<"]
 Placement: TypeAlias = Literal["midpoint", "lower", "upper", "anywhere"]
 ZeroGain: TypeAlias = Literal["taken", "refused", "either"]
 Ties: TypeAlias = Literal["any", "first"]
 Unseen: TypeAlias = Literal["heavier", "anywhere"]
+Risk: TypeAlias = Literal["loss", "impurity"]
 
 IS_FLAG = validator(instance, bool, "True or False")
 
@@ -51,6 +53,16 @@ class Conventions:
             two classes, or a mean to predict, any number can be checked.
         spreads: Whether to check the spread that a regression node records.
         zero_means: Whether, under the Poisson loss, a child may have only zeros for targets.
+        guard: Whether a column of over 12 categories is guarded, if the recipe leaves that on.
+        surrogates: The most surrogates that a branch keeps, under `missing="surrogates"`.
+        alpha: The price of a leaf at which the tree was pruned, as in `prune`. None if it was not.
+        risk: What pruning weighs against the leaves: the "loss" (the cost of misclassification, or the
+            regression loss), or the "impurity" by the recipe's criterion.
+        l2: For a boosted tree, the penalty λ on the square of a leaf's step. A node of weight H whose
+            weighted residuals sum to G then steps G / (H + λ), which saves G² / (H + λ) of squared error.
+        learning_rate: For a boosted tree, the share of that step that it takes.
+        base_score: For a boosted tree, the prediction that it steps from. By default, the mean target.
+            A tree is taken for boosted if any of these three is set.
         waive: The kinds of fault that do not count, such as "pure" or "stopped early".
 
     >>> Conventions(comparison="<", placement="upper").boundary(3.0)
@@ -67,7 +79,18 @@ class Conventions:
     max_categories: int = field(default=12, validator=validator(whole, 2, 20))
     spreads: bool = field(default=True, validator=IS_FLAG)
     zero_means: bool = field(default=True, validator=IS_FLAG)
+    guard: bool = field(default=True, validator=IS_FLAG)
+    surrogates: int = field(default=5, validator=validator(whole, 0))
+    alpha: float | None = field(default=None, validator=optional(validator(real)))
+    risk: Risk = field(default="loss", validator=validator(one_of, get_args(Risk)))
+    l2: float | None = field(default=None, validator=optional(validator(real)))
+    learning_rate: float | None = field(default=None, validator=optional(validator(real)))
+    base_score: float | None = field(default=None, validator=optional(validator(real, -math.inf)))
     waive: frozenset[str] = field(default=frozenset(), converter=_kinds)
+
+    @property
+    def is_boosted(self) -> bool:
+        return (self.l2, self.learning_rate, self.base_score) != (None, None, None)
 
     def boundary(self, threshold: float) -> float:
         """The greatest float64 that a threshold sends to the first child."""
@@ -90,16 +113,26 @@ class Conventions:
         if not isinstance(question, Threshold):
             return question
         column, number = schema.column(question.feature), float(to_number(question.value))
-        if column.kind == "number":
-            return evolve(question, value=self.boundary(number))
-        return evolve(question, value=column.point(number - column.grain * (self.comparison == "<")))
+        return evolve(question, value=column.point(self.boundary_in(column, number)))
+
+    def read_all(self, surrogates: Iterable[Surrogate], schema: Schema[object]) -> tuple[Surrogate, ...]:
+        """`read` for the questions of some surrogates."""
+        return tuple(evolve(one, question=self.read(one.question, schema)) for one in surrogates)
+
+    def boundary_in(self, column: Column, threshold: float) -> float:
+        """`boundary` for any ordered column. Dates and times are never rounded."""
+        if column.kind == "number" or column.is_categorical:
+            return self.boundary(threshold)
+        return threshold - column.grain * (self.comparison == "<")
 
 
 DEFAULT = Conventions()
 PURECART = Conventions(ties="first")
-SCIKIT_LEARN = Conventions(
-    float32=True, zero_gain="either", unseen="anywhere", tolerance=1e-9, spreads=False, zero_means=False
-)
+_FOREIGN = Conventions(zero_gain="either", unseen="anywhere", tolerance=1e-9, guard=False)
+SCIKIT_LEARN = evolve(_FOREIGN, float32=True, spreads=False, zero_means=False, risk="impurity")
+RPART = _FOREIGN
+LIGHTGBM = evolve(_FOREIGN, placement="anywhere", tolerance=1e-5, l2=0.0, learning_rate=0.1)
+XGBOOST = evolve(LIGHTGBM, comparison="<", float32=True, l2=1.0, learning_rate=0.3)
 
 
 def restate(tree: Tree[Label], conventions: Conventions) -> Tree[Label]:
@@ -116,6 +149,7 @@ def restate(tree: Tree[Label], conventions: Conventions) -> Tree[Label]:
     def rebuild(node: Node, children: tuple[Node, ...]) -> Node:
         if not isinstance(node, Branch):
             return node
-        return evolve(node, question=conventions.read(node.question, tree.schema), children=children)
+        question = conventions.read(node.question, tree.schema)
+        return Branch(node.summary, question, children, conventions.read_all(node.surrogates, tree.schema))
 
     return tree.with_root(fold(rebuild, tree.root))

@@ -15,6 +15,9 @@ from purecart.data.schema import Column
 from purecart.testing.exact import Wholes
 from purecart.testing.measures import MASS
 from purecart.testing.samples import NO_ANSWER, Sample, parts
+from purecart.tree.questions import Partition, Question, Threshold
+
+ROUNDING = Fraction(1, 10**13)  # of a mean in floats, as a share of the largest value
 
 
 class Cuts(NamedTuple):
@@ -54,9 +57,13 @@ class Groups:
 
     @cached_property
     def tallies(self) -> Wholes:
+        return self.summed(self.sample.measure.tallies)
+
+    def summed(self, amounts: Wholes) -> Wholes:
+        """From a column for each row to one for each group."""
         order = np.argsort(self.of_row)
         starts = np.flatnonzero(np.diff(self.of_row[order], prepend=-1))
-        return np.add.reduceat(self.sample.measure.tallies[:, order], starts, axis=1)
+        return np.add.reduceat(amounts[:, order], starts, axis=1)
 
     @property
     def count(self) -> int:
@@ -94,6 +101,18 @@ class Groups:
         return problem.has_own_criterion and problem.compares_children and not self.is_ordered
 
 
+def question_for(groups: Groups, sides: Ints, missing: int | None) -> Question:
+    """The question that sends each value that is present to its side."""
+    column, values = groups.column, groups.values
+    if column.is_categorical:
+        named = [[column.categories[int(code)] for code in values[part]] for part in parts(sides)]
+        return Partition(column.name, named + [[]] * (len(named) == 1), missing)
+    low, high = float(values[sides == 0].max()), float(values[sides == 1].min(initial=np.inf))
+    middle = low / 2 + high / 2
+    value = high if not sides.any() else middle if low < middle < high and not column.grain else low
+    return Threshold(column.name, column.point(value), missing)
+
+
 def _listed(groups: Groups, first: Wholes, members: Callable[[int], Sequence[int] | Ints]) -> Cuts:
     """Two-way splits, from the tallies and the groups of their first sides."""
     second = groups.tallies[:, : groups.count + groups.routes_missing].sum(axis=1, keepdims=True) - first
@@ -116,8 +135,9 @@ def chains(groups: Groups, order: Ints, offered: Bools) -> list[Cuts]:
             rank[line] = np.arange(len(line))
             ends = np.bincount(groups.of_row)[line].cumsum()
             rows, firsts = np.argsort(rank[groups.of_row])[: ends[-1]], ends[len(head) :][: len(order) - 1]
-            first[-1] = running(rows)[firsts - 1]
-            second[-1] = running(rows[::-1])[len(rows) - firsts - 1]
+            forwards, backwards = running(rows), running(rows[::-1])
+            first[-len(forwards) :] = forwards[:, firsts - 1]
+            second[-len(forwards) :] = backwards[:, len(rows) - firsts - 1]
         return Cuts([first, second], lambda cut: groups.assignment(line[: len(head) + cut + 1]), offered)
 
     missing = [groups.count]
@@ -162,15 +182,31 @@ def multiway(groups: Groups) -> list[Cuts]:
 def by_means(groups: Groups, only_distinct: bool) -> list[Cuts]:
     """Chains in the order of the values' means, or of one of two classes' shares (Fisher, 1958).
 
-    Equal means have no order, so no learner can be held to a cut between them if another may differ.
+    Means that are equal but for rounding have no order, so no learner can be held to a cut between them if
+    another may differ.
     """
     means = [Fraction(tally[2], tally[MASS]) for tally in groups.tallies.T[: groups.count]]
     order = sorted(range(groups.count), key=means.__getitem__)
-    distinct = [not only_distinct or means[a] != means[b] for a, b in pairwise(order)]
+    rows = groups.sample.measure.tallies
+    rounding = ROUNDING * int((abs(rows[2]) // rows[MASS]).max())
+    distinct = [not only_distinct or means[b] - means[a] > rounding for a, b in pairwise(order)]
     return chains(groups, np.array(order), np.array(distinct, bool))
 
 
 def offered_gaps(groups: Groups) -> Bools:
+    """Which gaps between neighbouring values the learner tries."""
+    return binned_gaps(groups) & quantile_gaps(groups)
+
+
+def binned_gaps(groups: Groups) -> Bools:
+    """Which gaps hold one of the thresholds that were given, or all if none were."""
+    given = groups.sample.problem.thresholds.get(groups.column.name)
+    if given is None:
+        return np.ones(groups.count - 1, bool)
+    return np.diff(np.searchsorted(given, groups.values)) > 0
+
+
+def quantile_gaps(groups: Groups) -> Bools:
     """Which gaps between neighbouring values the recipe tries: all, or those that follow a quantile."""
     problem = groups.sample.problem
     if not (quantiles := problem.recipe.quantiles):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from attrs import evolve
 
-from purecart._support.arrays import Array
+from purecart._support.arrays import Array, Ints
 from purecart._support.limits import MAX_WEIGHT
 from purecart.data.dataset import Dataset
 from purecart.data.schema import Label, Schema
@@ -20,15 +20,18 @@ from purecart.learn.recipes import Recipe
 from purecart.learn.training import prepare
 from purecart.testing.conventions import DEFAULT, Conventions
 from purecart.testing.imported import Imported
-from purecart.testing.samples import NO_ANSWER, Problem, Sample
+from purecart.testing.samples import NO_ANSWER, Problem, Rates, Sample, Several, Steps
 from purecart.testing.summary_checks import best_classes
+from purecart.testing.surrogates import Model
 from purecart.tree.model import Tree
 from purecart.tree.nodes import Branch, Leaf, Node
-from purecart.tree.questions import Partition, Question, Threshold, arity
+from purecart.tree.questions import Partition, Question, Surrogate, Threshold, arity, features_of
 from purecart.tree.recursion import Step, descend, done, unfold
-from purecart.tree.summaries import ClassSummary, Summary, VectorSummary, heaviest, prediction
+from purecart.tree.summaries import ClassSummary, Summary, ValueSummary, VectorSummary, heaviest, prediction
 
-KEYS = ("feature", "threshold", "groups", "missing", "unseen", "children", "prediction", "rows", "counts")
+BRANCH_KEYS = ("feature", "threshold", "groups", "missing", "unseen", "surrogates", "children")
+KEYS = (*BRANCH_KEYS, "prediction", "rows", "counts")
+SURROGATE_KEYS = ("feature", "threshold", "groups", "flipped", "agreement", "adjusted")
 TIP = 1e-10  # enough to win a tie between classes, and too little for the checker to call a fault
 TRACE = 2.0**-60  # of a weight, which is lost when it is added to it
 
@@ -58,7 +61,8 @@ def from_dicts(
     | `children`   | branch   | A list of nodes: for a threshold, the low side first                    |
     | `missing`    | optional | The child for a missing value, or null for all. By default, the heavier |
     | `unseen`     | optional | The child for a category in no group. By default, the heavier           |
-    | `prediction` | optional | The label or value                                                      |
+    | `surrogates` | optional | A list of dicts of `feature`, `threshold` or `groups`, and `flipped`    |
+    | `prediction` | optional | The label, the value or a list of them                                     |
     | `rows`       | optional | The number of training rows                                             |
     | `counts`     | optional | The weight of each of `data.classes`                                    |
 
@@ -88,12 +92,19 @@ def from_dicts(
         if id(node) in seen:
             raise ModelError(f"the branch on {node.get('feature')!r} is reached twice, so this is no tree")
         seen.add(id(node))
-        question = _with_defaults(_question(node, schema), node, sample)
-        samples = sample.below(sample.route(conventions.read(question, schema))) if is_reached else {}
+        question = _question(node, schema)
+        if not _is_list(node.get("children")) or len(node["children"]) != arity(question):
+            raise ModelError(
+                f"a branch on {features_of(question)[0]!r} needs a list of {arity(question)} children"
+            )
+        surrogates = _surrogates(node.get("surrogates", []), question, sample, schema)
+        read = conventions.read_all(surrogates, schema)
+        question = _with_defaults(question, node, sample, read)
+        samples = sample.below(sample.route(conventions.read(question, schema), read)) if is_reached else {}
         arrivals = (
             _Arrival(child, samples.get(i, sample), i in samples) for i, child in enumerate(node["children"])
         )
-        return descend(arrivals, partial(Branch, summary, question))
+        return descend(arrivals, partial(Branch, summary, question, surrogates=surrogates))
 
     with _refusing_odd_values():
         return cast(Tree[Label], Imported(unfold(step, _Arrival(root, problem.root)), schema, conventions))
@@ -154,12 +165,40 @@ def _question(node: Mapping[str, Any], schema: Schema[object]) -> Question:
         raise ModelError(
             f"a branch on {column.name!r}, of kind {column.kind!r}, needs {wanted} and not the other"
         )
-    if not _is_list(node.get("children")) or len(node["children"]) != arity(question):
-        raise ModelError(f"a branch on {column.name!r} needs a list of {arity(question)} children")
     return question
 
 
-def _with_defaults(question: Question, node: Mapping[str, Any], sample: Sample) -> Question:
+def _surrogates(
+    given: Any, question: Question, sample: Sample, schema: Schema[object]
+) -> tuple[Surrogate, ...]:
+    """Each with the agreements that it states, or else with its true ones."""
+    if not _is_list(given):
+        raise ModelError(f"a branch's surrogates must be a list of dicts, not {brief(given)}")
+    conventions = sample.problem.conventions
+
+    def read(entry: Any) -> Surrogate:
+        _check_keys("surrogate", entry, SURROGATE_KEYS)
+        own, flipped = _question(entry, schema), entry.get("flipped", False)
+        if (arity(question), arity(own)) != (2, 2) or flipped not in (True, False):
+            raise ModelError(
+                "a surrogate and its branch must have two children, and flipped be true or false"
+            )
+        model = Model.of(sample, conventions.read(question, schema))
+        right = model.rated(Surrogate(conventions.read(own, schema), bool(flipped)))
+        stated = {key: _number(key, entry[key]) for key in ("agreement", "adjusted") if key in entry}
+        return Surrogate(
+            own,
+            right.flipped,
+            stated.get("agreement", right.agreement),
+            stated.get("adjusted", right.adjusted),
+        )
+
+    return tuple(map(read, given))
+
+
+def _with_defaults(
+    question: Question, node: Mapping[str, Any], sample: Sample, surrogates: Sequence[Surrogate]
+) -> Question:
     """The question with the stated children for missing and unseen values, or else the heavier child."""
     problem = sample.problem
     answers = sample.answers(problem.conventions.read(question, problem.data.schema))
@@ -168,10 +207,18 @@ def _with_defaults(question: Question, node: Mapping[str, Any], sample: Sample) 
             raise ModelError(f"a branch's {key} must be the position of a child, not {brief(node[key])}")
     if node.get("missing") is not None and problem.recipe.missing == "learn":
         answers[answers == NO_ANSWER] = node["missing"]
-    heavier = heaviest(np.bincount(answers[answers >= 0], sample.weights[answers >= 0], arity(question)))
-    missing = node.get("missing", None if problem.recipe.missing == "fractional" else heavier)
+
+    def heavier(children: Ints) -> int:
+        return heaviest(np.bincount(children[children >= 0], sample.weights[children >= 0], arity(question)))
+
+    missing = node.get("missing", None if problem.recipe.missing == "fractional" else heavier(answers))
     question = evolve(question, missing=None if missing is None else int(missing))
-    unseen = int(node.get("unseen", heavier))
+    answers = sample.helped(answers, surrogates)
+    unseen = int(
+        node.get(
+            "unseen", heavier(np.where(answers == NO_ANSWER, -1 if missing is None else missing, answers))
+        )
+    )
     return evolve(question, unseen=unseen) if isinstance(question, Partition) else question
 
 
@@ -179,10 +226,15 @@ def _summary(node: Mapping[str, Any], sample: Sample, schema: Schema[object]) ->
     """The summary of the rows that reach a node, overruled by whatever the node itself claims."""
     right = sample.summary
     rows = int(_number("rows", right.rows if node.get("rows") is None else node["rows"]))
-    if isinstance(right, VectorSummary):
-        return evolve(right, rows=rows, value=node.get("prediction", right.value))
+    if isinstance(sample, Several):
+        return _of_several(node, sample, schema)
     if not isinstance(right, ClassSummary):
-        return evolve(right, rows=rows, value=_number("prediction", node.get("prediction", right.value)))
+        is_step = isinstance(sample, Steps)
+        assert isinstance(right, ValueSummary)
+        said = _number("prediction", node.get("prediction", sample.level if is_step else right.value))
+        if is_step or (isinstance(sample, Rates) and abs(said - sample.level) < abs(said - right.value)):
+            return evolve(right, rows=rows, estimate=said)
+        return evolve(right, rows=rows, value=said)
     classes, given = sample.problem.data.classes, node.get("counts", right.counts)
     if not _is_list(given) or len(given) != len(classes):
         raise ModelError(f"a node's counts must list the weight of each of {classes!r:.200}")
@@ -202,6 +254,17 @@ def _summary(node: Mapping[str, Any], sample: Sample, schema: Schema[object]) ->
             counts * (1 + TIP * chosen) if label in best_classes(sample, right) else counts.sum() * chosen
         )
     return ClassSummary(rows, counts.tolist())
+
+
+def _of_several(node: Mapping[str, Any], sample: Several, schema: Schema[object]) -> VectorSummary:
+    given = node.get("prediction", sample.summary.value)
+    if not _is_list(given) or len(given) != len(sample.each):
+        raise ModelError(f"a node's prediction must list a number for each of {schema.targets!r:.200}")
+    each: list[Any] = [
+        _summary({**node, "prediction": y}, one, schema) for y, one in zip(given, sample.each, strict=True)
+    ]
+    estimates = [own.predicted for own in each] if any(own.estimate is not None for own in each) else None
+    return evolve(sample.summary, rows=each[0].rows, value=[own.value for own in each], estimate=estimates)
 
 
 def _emptied(summary: Summary) -> Summary:
@@ -244,7 +307,7 @@ def from_arrays(
     for position, node in enumerate(nodes):
         children = [_number(side, node.pop(side, -1)) for side in ("left", "right")]
         if max(children) < 0:
-            for key in ("feature", "threshold", "groups", "missing", "unseen"):
+            for key in BRANCH_KEYS:
                 node.pop(key, None)
         elif all(0 < child < len(nodes) and child == int(child) for child in children):
             node["children"] = [nodes[int(child)] for child in children]

@@ -31,7 +31,8 @@ class Measure(NamedTuple):
         impurity: The node's own or, for a function of both children, the gain of a perfect split.
         unit: What turns a loss into impurity per unit of the node's mass.
         level: The mean target, or the second class's share, of many tallies, in units of the largest target.
-        running: Where losses do not add up, the loss of each prefix of some rows.
+        running: Where losses do not add up, the last entries of the tally of each prefix of some rows.
+        rough_unit: For values, what turns `rough` into impurity.
     """
 
     tallies: Wholes
@@ -41,6 +42,7 @@ class Measure(NamedTuple):
     unit: Fraction
     level: Callable[[Wholes], Floats]
     running: Callable[[Ints], Wholes] | None = None
+    rough_unit: Fraction = Fraction(1)
 
 
 def _ratio(top: Wholes, bottom: Wholes | int) -> Floats:
@@ -135,7 +137,7 @@ def of_values(criterion: Any, targets: Floats, mass: Wholes, grain: Fraction) ->
     def variance(tally: Wholes) -> Fraction:
         return int(tally[3]) - Fraction(tally[2] ** 2, tally[MASS])
 
-    def deviance(weight: int, summed: int) -> Fraction:
+    def from_mean(weight: int, summed: int) -> Fraction:
         """Of `weight` rows at their own mean, from the node's mean."""
         logged = summed * ln(summed * total, weight * amount) if summed else 0
         return 2 * (logged - summed + Fraction(weight * amount, total))
@@ -145,7 +147,7 @@ def of_values(criterion: Any, targets: Floats, mass: Wholes, grain: Fraction) ->
         return Fraction(float(criterion(*np.array(moments, float))))
 
     def running(rows: Ints) -> Wholes:
-        return np.array(list(running_deviations(values[rows], mass[rows])), object)
+        return np.array([list(running_deviations(values[rows], mass[rows]))], object)
 
     def level(sides: Wholes) -> Floats:
         return _ratio(sides[2] + centre * sides[MASS], largest * sides[MASS])
@@ -155,11 +157,15 @@ def of_values(criterion: Any, targets: Floats, mass: Wholes, grain: Fraction) ->
         loss, at_node, unit = _summed(variance), variance(whole), step * step
         rough = lambda sides: -_ratio(sides[2] ** 2, sides[MASS] * whole[3])  # noqa: E731
     elif criterion is criteria.poisson:
-        loss, unit = _summed(lambda tally: -deviance(tally[MASS], tally[2])), step
-        at_node = Fraction(sum(weight * deviance(1, y) for weight, y in zip(mass, values, strict=True)))
+        loss, unit = _summed(lambda tally: -from_mean(tally[MASS], tally[2])), step
+        at_node = Fraction(sum(weight * from_mean(1, y) for weight, y in zip(mass, values, strict=True)))
         rough = lambda sides: -_x_log(_ratio(sides[2], amount), _ratio(sides[MASS], total))  # noqa: E731
     elif criterion is criteria.absolute_error:  # the last entry of a tally is replaced by `running`
-        loss, at_node, unit = _summed(lambda tally: int(tally[-1])), running(np.arange(len(mass)))[-1], step
+        loss, at_node, unit = (
+            _summed(lambda tally: int(tally[-1])),
+            running(np.arange(len(mass)))[0, -1],
+            step,
+        )
         rough = lambda sides: _ratio(sides[-1], int(at_node))  # noqa: E731
     else:
         loss, impurity = _as_loss(
@@ -167,7 +173,71 @@ def of_values(criterion: Any, targets: Floats, mass: Wholes, grain: Fraction) ->
         )
         at_node, unit, rough = impurity * total, Fraction(1), _unscreened
     prefixes = running if criterion is criteria.absolute_error else None
-    return Measure(tallies, loss, rough, at_node * unit / total, unit / total, level, prefixes)
+    size = (
+        {criteria.squared_error: whole[3], criteria.poisson: 2 * amount}.get(criterion, at_node)
+        if criterion in KNOWN
+        else 0
+    )
+    return Measure(
+        tallies, loss, rough, at_node * unit / total, unit / total, level, prefixes, size * unit / total
+    )
+
+
+def of_steps(targets: Floats, base: float, penalty: Fraction, mass: Wholes, grain: Fraction) -> Measure:
+    """The squared error after a step from `base`, plus `penalty` times its square (Chen and Guestrin, 2016).
+
+    Its impurity is the squared error before any step, since that is what a learner's rounding scales with.
+    """
+    values, step = as_wholes(np.append(targets, base))
+    residuals, total, largest = values[:-1] - values[-1], int(mass.sum()), int(abs(values).max()) or 1
+    tallies = np.array([np.ones(len(mass), object), mass, mass * residuals])
+    squares, (top, bottom) = int(mass @ residuals**2), (penalty / grain).as_integer_ratio()
+    return Measure(
+        tallies,
+        _summed(lambda tally: -Fraction(tally[2] ** 2 * bottom, tally[MASS] * bottom + top)),
+        lambda sides: -_ratio(sides[2] ** 2 * bottom, (sides[MASS] * bottom + top) * squares),
+        squares * step * step / total,
+        step * step / total,
+        lambda sides: _ratio(sides[2] * bottom, (sides[MASS] * bottom + top) * largest),
+    )
+
+
+def of_several(parts: Sequence[Measure], count: int) -> Measure:
+    """The mean over `count` targets, of which those that vary have these measures.
+
+    A tally has the rows and the mass, each part's sum, and then each part's last entry.
+    """
+    width = len(parts)
+    sums, lasts = ([part.tallies[entry] for part in parts] for entry in (2, -1))
+    places = [[ROWS, MASS, 2 + i, 2 + width + i] for i in range(width)]
+
+    def loss(sides: Sequence[Wholes]) -> Fraction | int:
+        return sum(p.unit * p.loss([side[at] for side in sides]) for p, at in zip(parts, places, strict=True))
+
+    def rough(sides: Wholes) -> Floats:
+        """Each part's is in a unit of its own."""
+        units = [part.rough_unit for part in parts]
+        terms = (
+            float(u / (max(units) or 1)) * p.rough(sides[at])
+            for p, at, u in zip(parts, places, units, strict=True)
+        )
+        return np.asarray(sum(terms))
+
+    def running(rows: Ints) -> Wholes:
+        return np.vstack([part.running(rows) for part in parts if part.running])
+
+    tallies, impurity = (
+        np.array([*parts[0].tallies[:2], *sums, *lasts]),
+        sum((p.impurity for p in parts), Fraction(0)) / count,
+    )
+    return Measure(
+        tallies, loss, rough, impurity, Fraction(1, count), parts[0].level, parts[0].running and running
+    )
+
+
+def deviance(mean: Fraction, rate: Fraction) -> Fraction:
+    """What predicting `rate` in place of their mean adds to some rows' mean Poisson deviance."""
+    return 2 * (rate - mean + (mean and mean * ln(*(mean / rate).as_integer_ratio())))
 
 
 def _ignores_shifts(criterion: Any) -> bool:

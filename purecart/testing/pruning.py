@@ -19,7 +19,7 @@ from purecart.data.schema import Schema, to_number
 from purecart.errors import ModelError
 from purecart.pruning import verbs as pruning
 from purecart.pruning.paths import PruningPath
-from purecart.testing.exact import ln
+from purecart.testing.measures import deviance
 from purecart.testing.report import require
 from purecart.tree.forest import Model, trees_of
 from purecart.tree.model import Tree
@@ -209,4 +209,4 @@ def _loss_about(loss: str, estimate: Fraction, mean: Fraction, spread: Fraction)
     """The mean loss of rows with some mean and spread, when `estimate` is predicted for them."""
     if loss != "poisson":
         return spread**2 + (mean - estimate) ** 2
-    return spread + 2 * (estimate - mean + (mean and mean * ln(*(mean / estimate).as_integer_ratio())))
+    return spread + deviance(mean, estimate)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Literal, TypeAlias, get_args
 
-from attrs import frozen
+from attrs import evolve, frozen
 from toolz import unique
 
 from purecart.data.schema import Schema
@@ -23,6 +23,8 @@ Kind: TypeAlias = Literal[
     "zero gain",
     "stopped early",
     "order",
+    "pruning",
+    "surrogate",
     "default",
     "summary",
     "prediction",
@@ -48,6 +50,7 @@ class Fault:
         better: A question that it should have preferred, if that is the fault.
         gain: The gain of `taken`, per unit of the node's weight.
         better_gain: The gain of `better`.
+        tree: In a forest, the tree's position.
     """
 
     kind: Kind
@@ -59,17 +62,19 @@ class Fault:
     better: Question | None = None
     gain: float | None = None
     better_gain: float | None = None
+    tree: int | None = None
 
     def __str__(self) -> str:
-        return f"{location(self.path, self.rows)}:\n  {self.problem} ({self.kind})"
+        tree = "" if self.tree is None else f"Tree {self.tree}. "
+        return f"{tree}{location(self.path, self.rows)}:\n  {self.problem} ({self.kind})"
 
 
 @frozen(kw_only=True)
 class Report:
-    """The checker's findings on one tree.
+    """The checker's findings on one tree, or on all of a forest's.
 
     Attributes:
-        faults: What is wrong, nearest the root first: up to 100 of each kind.
+        faults: What is wrong, nearest the root first: up to 100 of each kind in a tree.
         waived: The same for the kinds that the conventions waive. They do not count against `ok`.
         unchecked: What the checker could not decide. A report with any of these is not `ok`.
         notes: What is allowed, but worth knowing.
@@ -113,6 +118,19 @@ class Report:
             lines += [f"{heading}: {item}" for item in items[:SHOWN]]
             lines += [f"... and {len(items) - SHOWN:,} more"] * (len(items) > SHOWN)
         return "\n".join(lines)
+
+
+def merged(reports: Sequence[Report]) -> Report:
+    """One report for the trees of a forest."""
+    numbered = list(enumerate(reports))
+    return Report(
+        faults=tuple(evolve(fault, tree=i) for i, report in numbered for fault in report.faults),
+        waived=tuple(evolve(fault, tree=i) for i, report in numbered for fault in report.waived),
+        unchecked=tuple(f"in tree {i}, {text}" for i, report in numbered for text in report.unchecked),
+        notes=tuple(f"in tree {i}, {text}" for i, report in numbered for text in report.notes),
+        nodes=sum(report.nodes for report in reports),
+        ties=sum(report.ties for report in reports),
+    )
 
 
 def _by_kind(faults: Sequence[Fault]) -> str:

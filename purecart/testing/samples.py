@@ -2,20 +2,20 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, assert_never
+from typing import Any, NamedTuple, assert_never
 
 import numpy as np
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from purecart import criteria
 from purecart._support import options
 from purecart._support.arrays import Floats, Ints
 from purecart.data.dataset import Dataset
-from purecart.data.schema import kind_of, to_number
-from purecart.errors import DataError, ModelError
+from purecart.data.schema import Column, kind_of, to_number
+from purecart.errors import DataError, ModelError, OptionError
 from purecart.learn.recipes import Recipe
 from purecart.learn.training import prepare
 from purecart.testing import measures
@@ -23,23 +23,65 @@ from purecart.testing.conventions import Conventions
 from purecart.testing.exact import Wholes, as_wholes, rounded
 from purecart.testing.measures import Measure
 from purecart.tree.questions import Oblique, Partition, Question, Surrogate, Threshold
-from purecart.tree.summaries import ClassSummary, Summary, ValueSummary
+from purecart.tree.summaries import ClassSummary, Summary, ValueSummary, VectorSummary
 
 NO_ANSWER, UNSEEN = -1, -2
 OWN_CRITERION = 1e-6  # the least tolerance for a user's criterion, which only runs in floats
 
 
+class Draw(NamedTuple):
+    """What one tree of a forest was given: a weight for each row of the data, and some of its features."""
+
+    weights: Floats
+    features: tuple[str, ...]
+
+
 @frozen(eq=False)
 class Problem:
-    """What a learner was given, and the conventions that it follows."""
+    """What a learner was given, and the conventions that it follows.
+
+    Attributes:
+        thresholds: For each feature that was binned, the greatest value that each threshold sends first.
+    """
 
     data: Dataset[object]
     recipe: Recipe
     conventions: Conventions
+    thresholds: Mapping[str, Floats] = field(factory=dict)
+    draw: Draw | None = None
 
     def __attrs_post_init__(self) -> None:
         prepare(self.data, self.recipe)  # only to refuse what `grow` would
         options.instance("conventions", self.conventions, Conventions, "from purecart.testing")
+        if self.conventions.is_boosted and (
+            self.criterion is not criteria.squared_error or self.data.schema.targets
+        ):
+            raise OptionError(
+                "a boosted tree is a regression of one target by squared error: for another loss, make "
+                "the data with regression(table, -gradients / hessians, weights=hessians), and base_score 0"
+            )
+        if (
+            self.conventions.alpha is not None
+            and self.conventions.risk == "impurity"
+            and self.compares_children
+        ):
+            raise OptionError("that criterion compares two children, so it is no risk: use risk='loss'")
+
+    @property
+    def weights(self) -> Floats:
+        return self.draw.weights if self.draw else self.data.weights
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        """Those that the tree may ask about."""
+        schema = self.data.schema
+        return tuple(map(schema.column, self.draw.features)) if self.draw else schema.columns
+
+    @cached_property
+    def base_score(self) -> float:
+        """The prediction that a boosted tree steps from."""
+        given = self.conventions.base_score
+        return self._sample(Means, self.data.weights).estimate if given is None else given
 
     @property
     def criterion(self) -> Any:
@@ -81,7 +123,7 @@ class Problem:
             return None
         costs = (1 - np.eye(len(self.shares))) * (self.shares > 0)
         if isinstance(given, str):
-            return costs / np.where(self.shares > 0, self.shares, 1)[:, None]
+            return costs / np.where(self.shares > 0, self.shares * np.count_nonzero(self.shares), 1)[:, None]
         for (true, predicted), cost in given:  # type: ignore[misc]
             costs[position(true), position(predicted)] = cost  # type: ignore[has-type]
         return costs
@@ -97,7 +139,7 @@ class Problem:
     @cached_property
     def draws(self) -> int:
         """The number of features that a node has to try."""
-        width, wanted = len(self.data.features), self.recipe.features
+        width, wanted = len(self.columns), self.recipe.features
         if wanted == "auto":
             wanted = (
                 "sqrt" if self.data.classes else width * (1 + any(map(self.sign, self.data.features))) // 3
@@ -120,7 +162,8 @@ class Problem:
     @cached_property
     def guarded(self) -> frozenset[str]:
         """The unordered features of over 12 values, if the recipe guards them."""
-        columns = self.data.weighted().schema.columns if self.recipe.categories == "guarded" else ()
+        is_on = self.recipe.categories == "guarded" and self.conventions.guard
+        columns = self.data.weighted().schema.columns if is_on else ()
         return frozenset(c.name for c in columns if c.kind == "category" and len(c.categories) > 12)
 
     def sign(self, feature: str) -> int:
@@ -138,19 +181,37 @@ class Problem:
 
         They are `shrink` times one event, or times the mean of the rows that have any if that is less.
         """
-        pairs = zip(self.root.targets.tolist(), self.root.weights.tolist(), strict=True)
+        pairs = zip(self.whole.targets.tolist(), self.whole.weights.tolist(), strict=True)
         events = [Fraction(rate) * Fraction(exposure) for rate, exposure in pairs if rate]
         if not events:
             return Fraction(0), Fraction(0)
         credit = Fraction(self.recipe.shrink) * min(sum(events, Fraction()) / len(events), Fraction(1))
-        return credit, credit * self.root.mass / sum(events)
+        rated = self.root if self.root.targets.any() else self.whole  # a bootstrap may miss every event
+        assert isinstance(rated, Means)
+        return credit, credit / rated.centre
+
+    @cached_property
+    def whole(self) -> "Sample":
+        """All the rows, whichever a forest's tree drew."""
+        kinds = {criteria.absolute_error: Medians, criteria.poisson: Rates}
+        of_values = Means if self.has_own_criterion else kinds.get(self.criterion, Means)
+        kind = Classes if self.data.classes else Steps if self.conventions.is_boosted else of_values
+        return self._sample(Several if self.data.schema.targets else kind, self.data.weights)
+
+    @cached_property
+    def of_each_target(self) -> list["Problem"]:
+        """For several targets, the problem of each alone."""
+        schema = evolve(self.data.schema, targets=())
+        return [
+            evolve(self, data=evolve(self.data, schema=schema, targets=y.copy())) for y in self.data.targets.T
+        ]
 
     @cached_property
     def root(self) -> "Sample":
-        rows = np.flatnonzero(self.data.weights)
-        kinds = {criteria.absolute_error: Medians, criteria.poisson: Rates}
-        of_values = Means if self.has_own_criterion else kinds.get(self.criterion, Means)
-        return (Classes if self.data.classes else of_values)(self, rows, self.data.weights[rows])
+        return self._sample(type(self.whole), self.draw.weights) if self.draw else self.whole
+
+    def _sample(self, kind: type["Sample"], weights: Floats) -> "Sample":
+        return kind(self, np.flatnonzero(weights), weights[weights > 0])
 
 
 @frozen(eq=False)
@@ -187,8 +248,13 @@ class Sample(ABC):
 
     @property
     @abstractmethod
-    def responses(self) -> list[Wholes]:
-        """The numbers whose variance the guard on many categories analyses."""
+    def loss(self) -> Fraction:
+        """What its rows cost in all if it is a leaf: their mistakes, or their loss about its `level`."""
+
+    @property
+    @abstractmethod
+    def responses(self) -> list[tuple[Wholes, Fraction]]:
+        """The numbers whose variance the guard on many categories analyses, each with its squares' worth."""
 
     @property
     @abstractmethod
@@ -216,7 +282,7 @@ class Sample(ABC):
         """What each row counts as in `min_leaf` and `min_split`: its share, unless C4.5 counts cases."""
         if self.problem.recipe.missing != "fractional" or self.problem.recipe.min_cases >= 1:
             return np.ones(len(self.rows), object), Fraction(1)
-        return as_wholes(self.weights / self.problem.data.weights[self.rows])
+        return as_wholes(self.weights / self.problem.weights[self.rows])
 
     @cached_property
     def measure(self) -> Measure:
@@ -236,7 +302,8 @@ class Sample(ABC):
         """The tally of some of the node's rows."""
         tally = self.measure.tallies[:, chosen].sum(axis=1)
         if self.measure.running:
-            tally[-1] = self.measure.running(chosen)[-1]
+            lasts = self.measure.running(chosen)[:, -1]
+            tally[-len(lasts) :] = lasts
         return np.asarray(tally)
 
     def gain(self, children: Ints) -> Fraction:
@@ -292,13 +359,18 @@ class Sample(ABC):
                 assert_never(question)
         return np.append(found, NO_ANSWER).astype(np.intp)[inverse]
 
-    def route(self, question: Question, surrogates: Sequence[Surrogate] = ()) -> Ints:
-        """The child that each row takes, or NO_ANSWER if it takes them all."""
-        children = self.answers(question)
+    def helped(self, answers: Ints, surrogates: Sequence[Surrogate]) -> Ints:
+        """The answers, with those of the first surrogate that has one where there is NO_ANSWER."""
+        children = answers.copy()
         for surrogate in surrogates:
             second = self.answers(surrogate.question)
             helped = (children == NO_ANSWER) & (second >= 0)
             children[helped] = 1 - second[helped] if surrogate.flipped else second[helped]
+        return children
+
+    def route(self, question: Question, surrogates: Sequence[Surrogate] = ()) -> Ints:
+        """The child that each row takes, or NO_ANSWER if it takes them all."""
+        children = self.helped(self.answers(question), surrogates)
         if isinstance(question, Partition):
             children[children == UNSEEN] = question.unseen
         return children if question.missing is None else np.where(children < 0, question.missing, children)
@@ -339,11 +411,29 @@ class Classes(Sample):
     def estimate(self) -> float:
         """The last class's probability."""
         weights = self.weights * self.problem.prior_weights[self.targets.astype(np.intp)]
-        return math.fsum(weights[self.targets == self.problem.root.targets.max()]) / math.fsum(weights)
+        return math.fsum(weights[self.targets == self.problem.whole.targets.max()]) / math.fsum(weights)
 
     @property
-    def responses(self) -> list[Wholes]:
-        return [(self.targets == label).astype(int).astype(object) for label in np.unique(self.targets)]
+    def loss(self) -> Fraction:
+        problem, exactly = self.problem, np.frompyfunc(Fraction, 1, 1)
+        (weights, grain), labels = as_wholes(self.weights), range(len(problem.shares))
+        counts = np.array([int(weights[self.targets == y].sum()) * grain for y in labels])
+        counts *= exactly(problem.prior_weights / (problem.prior_weights @ problem.shares))
+        if problem.costs is None and self.level == self.estimate:
+            return Fraction(counts.sum() - counts.max())
+        present = np.flatnonzero(problem.shares)
+        costs = (1 - np.eye(len(counts)) if problem.costs is None else problem.costs)[present][:, present]
+        expected = counts[present] @ exactly(costs)
+        if self.level == self.estimate:
+            return Fraction(expected.min())
+        return Fraction(expected[np.argmin(np.array([1 - self.level, self.level]) @ costs)])
+
+    @property
+    def responses(self) -> list[tuple[Wholes, Fraction]]:
+        return [
+            ((self.targets == label).astype(int).astype(object), Fraction(1))
+            for label in np.unique(self.targets)
+        ]
 
     @property
     def has_order(self) -> bool:
@@ -379,8 +469,15 @@ class Means(Sample):
         return float(self.centre)
 
     @property
-    def responses(self) -> list[Wholes]:
-        return [as_wholes(self.targets)[0]]
+    def loss(self) -> Fraction:
+        variance = measures.of_values(criteria.squared_error, self.targets, *self.masses).impurity
+        is_moved = self.level != float(self.centre)
+        return self.mass * (variance + (self.centre - Fraction(self.level)) ** 2 * is_moved)
+
+    @property
+    def responses(self) -> list[tuple[Wholes, Fraction]]:
+        values, step = as_wholes(self.targets)
+        return [(values, step * step)]
 
     def _measure(self) -> Measure:
         return measures.of_values(self.problem.criterion, self.targets, *self.masses)
@@ -402,8 +499,19 @@ class Medians(Means):
         return float(rounded(self.measure.impurity))
 
     @property
-    def responses(self) -> list[Wholes]:
-        return [np.sign(self.targets - float(self.centre)).astype(int).astype(object)]
+    def loss(self) -> Fraction:
+        return self.distance(self.centre if self.level == self.estimate else Fraction(self.level))
+
+    def distance(self, value: Fraction) -> Fraction:
+        """Σ weight · |target − value|"""
+        pairs = zip(self.masses[0].tolist(), self.targets.tolist(), strict=True)
+        return sum((mass * abs(Fraction(y) - value) for mass, y in pairs), Fraction()) * self.masses[1]
+
+    @property
+    def responses(self) -> list[tuple[Wholes, Fraction]]:
+        return [
+            (np.sign(self.targets - float(self.centre)).astype(int).astype(object), self.measure.impurity)
+        ]
 
 
 class Rates(Means):
@@ -414,6 +522,70 @@ class Rates(Means):
         """The rate, shrunk towards the root's."""
         events, exposure = self.problem.prior
         return float((self.centre * self.mass + events) / (self.mass + exposure))
+
+    @property
+    def responses(self) -> list[tuple[Wholes, Fraction]]:
+        """A count's variance is its mean."""
+        return [(values, worth / (self.centre or 1)) for values, worth in super().responses]
+
+    @property
+    def loss(self) -> Fraction:
+        rate = self.centre if self.level == float(self.centre) else Fraction(self.level)
+        return self.mass * (self.measure.impurity + measures.deviance(self.centre, rate))
+
+
+class Steps(Means):
+    """A node of a boosted tree, which takes a penalised step from the base score towards its mean."""
+
+    @property
+    def penalty(self) -> Fraction:
+        return Fraction(self.problem.conventions.l2 or 0)
+
+    @property
+    def estimate(self) -> float:
+        base, rate = Fraction(self.problem.base_score), self.problem.conventions.learning_rate
+        step = (self.centre - base) * self.mass / (self.mass + self.penalty)
+        return float(base + step * Fraction(1 if rate is None else rate))
+
+    def _measure(self) -> Measure:
+        return measures.of_steps(self.targets, self.problem.base_score, self.penalty, *self.masses)
+
+
+class Several(Sample):
+    """A node of several targets, whose impurity and loss are the means of theirs."""
+
+    estimate = 0.0  # nothing constrains it
+
+    @cached_property
+    def each(self) -> list[Sample]:
+        """The same rows, with one target at a time."""
+        return [evolve(p.root, rows=self.rows, weights=self.weights) for p in self.problem.of_each_target]
+
+    @cached_property
+    def _varying(self) -> list[Sample]:
+        return [one for one in self.each if not one.is_pure] or self.each[:1]
+
+    @property
+    def summary(self) -> VectorSummary:
+        each = [one.summary for one in self.each if isinstance(one, Means)]
+        return VectorSummary(
+            len(self.rows), float(self.mass), [s.value for s in each], [s.spread for s in each]
+        )
+
+    @property
+    def loss(self) -> Fraction:
+        return sum((one.loss for one in self.each), Fraction(0)) / len(self.each)
+
+    @property
+    def responses(self) -> list[tuple[Wholes, Fraction]]:
+        return [response for one in self._varying for response in one.responses]
+
+    @property
+    def has_order(self) -> bool:
+        return len(self._varying) == 1 and self._varying[0].has_order
+
+    def _measure(self) -> Measure:
+        return measures.of_several([one.measure for one in self._varying], len(self.each))
 
 
 def parts(children: Ints) -> Iterator[Ints]:

@@ -9,8 +9,7 @@ from attrs import evolve
 from purecart import criteria
 from purecart._support.arrays import Ints
 from purecart.learn.select import highest_gain, highest_gain_ratio
-from purecart.testing import constraints
-from purecart.testing.candidates import Candidate, Search, search_all, split_information
+from purecart.testing.candidates import Candidate, Search, split_information
 from purecart.testing.samples import Sample
 
 QUINLAN_SLACK = Fraction(1, 1000)  # C4.5's allowance below the average gain, and for a fall in errors
@@ -22,12 +21,11 @@ def by_ratio(sample: Sample) -> bool:
 
 def why_undecidable(sample: Sample, found: Sequence[Search]) -> str | None:
     """Why the choice among features cannot be judged, if it cannot."""
-    problem, recipe = sample.problem, sample.problem.recipe
-    if recipe.select is highest_gain:
+    if sample.problem.recipe.select is highest_gain:
         return None
     if not by_ratio(sample):
         return "the recipe's own `select` chooses among the features, and the checker does not know its rule"
-    if problem.draws < len(found) or recipe.terms > 1 or recipe.thresholds == "random":
+    if is_random(sample):
         return "the gain ratio's average depends on random draws"
     if any(o.ceiling is not None or (o.ideal and (not o.best or o.ideal.gain > o.best.gain)) for o in found):
         return "the gain ratio's average depends on a search that the checker does not repeat"
@@ -76,7 +74,7 @@ def must_be_taken(sample: Sample, gain: Fraction) -> bool:
     """Whether a gain is surely enough for a split."""
     problem, least = sample.problem, Fraction(sample.problem.recipe.min_gain)
     if not least and problem.conventions.zero_gain == "taken":
-        return True
+        return gain >= 0 or not problem.conventions.is_boosted
     return gain > sample.slack and sample.weighted(gain) >= least
 
 
@@ -88,16 +86,23 @@ def errors(sample: Sample) -> Fraction:
     )
 
 
-def saves_errors(sample: Sample) -> tuple[bool, bool]:
-    """Whether a subtree grown here would survive C4.5's collapse, and whether growing it met a tie."""
-    saved, met_tie, waiting = Fraction(0), False, [sample]
-    while waiting and saved <= QUINLAN_SLACK:
-        node = waiting.pop()
-        found = [] if constraints.stop(node) else search_all(node)
-        candidate = guaranteed(node, found) if found else None
-        if candidate and must_be_taken(node, candidate.gain):
-            met_tie |= sum(abs(r.gain - candidate.gain) <= node.slack for o in found for r in o.tied) > 1
-            children = list(node.below(candidate.children).values())
-            saved += errors(node) - sum(map(errors, children))
-            waiting += children
-    return saved > QUINLAN_SLACK * (1 + sample.problem.tolerance), met_tie
+def is_random(sample: Sample) -> bool:
+    """Whether the learner tried only the features, sums or thresholds that it drew."""
+    problem, recipe = sample.problem, sample.problem.recipe
+    return problem.draws < len(problem.columns) or recipe.terms > 1 or recipe.thresholds == "random"
+
+
+def choices(sample: Sample, found: Sequence[Search]) -> list[Candidate] | None:
+    """Every split that a right learner may take: none if it may stop, and None if they cannot be listed."""
+    if sample.problem.recipe.stop or is_random(sample) or why_undecidable(sample, found):
+        return None
+    least = guaranteed(sample, found)
+    if any(o.ceiling is not None and (not least or o.ceiling > least.gain + sample.slack) for o in found):
+        return None
+    if not least or not must_be_taken(sample, least.gain):
+        return []
+    able = [c for o in found for c in o.tied if c.gain >= least.gain - sample.slack]
+    if not by_ratio(sample):
+        return able
+    bar = ratio(sample, least.gain, least.children) * (1 - sample.problem.tolerance) - sample.slack
+    return [c for c in able if ratio(sample, c.gain, c.children) >= bar]

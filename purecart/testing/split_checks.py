@@ -58,7 +58,7 @@ def _untried(sample: Sample, found: Sequence[Search], gain: Fraction | None) -> 
 
 
 def judge_leaf(sample: Sample) -> tuple[list[Finding], Candidate | None]:
-    """The findings at a leaf, and the split that only `max_leaves` can excuse it for not taking."""
+    """The findings at a leaf, and the split that it must take unless it was cut back or ran out of leaves."""
     if constraints.stop(sample):
         return [], None
     found, recipe = search_all(sample), sample.problem.recipe
@@ -74,13 +74,8 @@ def judge_leaf(sample: Sample) -> tuple[list[Finding], Candidate | None]:
     if recipe.stop:
         return [OWN_STOP], None
     is_opaque = any(one.groups.has_own_splitter for one in found)
-    if is_opaque and (recipe.collapse or recipe.max_leaves):  # the excuse depends on the split that would win
+    if is_opaque and recipe.max_leaves:  # the excuse depends on the split that would win
         return list(_untried(sample, found, candidate.gain)), None
-    if recipe.collapse:
-        survives, met_tie = selection.saves_errors(sample)
-        if survives and (met_tie or recipe.max_leaves):
-            return [Unchecked("whether this leaf collapsed depends on a tie, or on max_leaves")], None
-        return [], candidate if survives else None
     return [], candidate
 
 
@@ -195,6 +190,8 @@ def _malformation(split: Split) -> str | None:
     used, sizes = len(list(parts(split.children))), np.bincount(split.sides, minlength=2)
     if (question.missing is None) != (recipe.missing == "fractional") and np.isnan(groups.numbers).any():
         return f"but treats missing values otherwise than missing={recipe.missing!r} says"
+    if strangers := set(features_of(question)) - {column.name for column in split.sample.problem.columns}:
+        return f"but the tree did not draw {show(min(strangers))}"
     if isinstance(question, Oblique) and len(question.features) > recipe.terms:
         return f"a sum of more than {recipe.terms} of the features"
     if groups.has_own_splitter:
@@ -211,7 +208,9 @@ def _malformation(split: Split) -> str | None:
         )
     if np.count_nonzero(np.diff(split.sides)) > 1:
         return "which breaks the order of the values"
-    if sizes.all() and not enumeration.offered_gaps(groups)[split.cut]:
+    if sizes.all() and not enumeration.binned_gaps(groups)[split.cut]:
+        return "but none of the given thresholds parts the rows so"
+    if sizes.all() and not enumeration.quantile_gaps(groups)[split.cut]:
         return f"which does not follow one of the {recipe.quantiles} quantiles"
     return None
 
@@ -232,6 +231,8 @@ def _limits(split: Split) -> Iterator[Finding]:
         yield split.fault("limit", f"whose gain, weighted by the node's share, is {own}: min_gain is {bar}")
     elif split.gain <= 0 and (least or problem.conventions.zero_gain == "refused"):
         yield split.fault("zero gain", "which gains nothing")
+    elif problem.conventions.is_boosted and split.gain < -sample.slack:
+        yield split.fault("gain", f"which loses {figure(-split.gain)} once l2 is paid")
 
 
 def _placement(split: Split) -> Iterator[Finding]:
@@ -239,6 +240,12 @@ def _placement(split: Split) -> Iterator[Finding]:
     problem, groups, question = split.sample.problem, split.groups, split.question
     conventions, rule = problem.conventions, problem.recipe.thresholds
     if isinstance(question, Partition) or groups.column.is_categorical or split.cut == groups.count - 1:
+        return
+    if (given := problem.thresholds.get(groups.column.name)) is not None:
+        if enumeration.binned_gaps(groups)[split.cut] and to_number(question.value) not in given:
+            yield split.fault(
+                "threshold", "which parts the rows as a given threshold does, but is none of them"
+            )
         return
     if conventions.placement == "anywhere" or rule == "random" or callable(rule):
         return
@@ -299,7 +306,7 @@ def _comparison(split: Split) -> Iterator[Finding]:
         for candidate in one.tied
         if abs(candidate.gain - split.gain) <= sample.slack
     ]
-    is_random = problem.draws < len(found) or recipe.terms > 1 or recipe.thresholds == "random"
+    is_random = selection.is_random(sample)
     if is_random or any(not same_parts(candidate.children, split.children) for candidate in tied):
         yield Tie()
     is_in_order = recipe.seed is None and recipe.features is None and not (is_random or reason)

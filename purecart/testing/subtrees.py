@@ -1,20 +1,23 @@
 """A walk down a tree with its training rows, nearest the root first."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
 from purecart._support import options
+from purecart._support.arrays import Floats
 from purecart.data.dataset import Dataset
-from purecart.data.schema import Schema
-from purecart.errors import DataError
+from purecart.data.read.tables import check_present
+from purecart.data.schema import Point, Schema, to_number
+from purecart.errors import DataError, OptionError
+from purecart.export.wording import counted
 from purecart.learn.recipes import Recipe
 from purecart.testing.conventions import Conventions, restate
 from purecart.testing.imported import conventions_of
 from purecart.testing.report import answer
-from purecart.testing.samples import Problem, Sample
+from purecart.testing.samples import Draw, Problem, Sample
 from purecart.testing.split_checks import Split
 from purecart.tree.model import Tree
 from purecart.tree.nodes import FlatNode, flatten
@@ -61,16 +64,45 @@ class Subtree:
 
 
 def start(
-    tree: Tree[object], data: Dataset[object], recipe: Recipe | None, conventions: Conventions
+    tree: Tree[object],
+    data: Dataset[object],
+    recipe: Recipe | None,
+    conventions: Conventions,
+    *,
+    thresholds: Mapping[str, Iterable[Point]] | None = None,
+    draw: Draw | None = None,
 ) -> Subtree:
     """The whole tree, with all the rows."""
     options.instance("tree", tree, Tree, "from grow, from_sklearn, from_dicts or from_arrays")
     conventions = conventions_of(tree, conventions)
-    problem = Problem(data, Recipe() if recipe is None else recipe, conventions)
+    problem = Problem(data, Recipe() if recipe is None else recipe, conventions, draw=draw)
+    if thresholds is not None:
+        options.instance("thresholds", thresholds, Mapping, "from a feature's name to its thresholds")
+        check_present(thresholds, data.features, "a feature named in thresholds")
+        read = {name: _boundaries(name, given, problem) for name, given in thresholds.items()}
+        problem = evolve(problem, thresholds=read)
     if bool(tree.classes) != bool(data.classes):
         task = "classification" if tree.classes else "regression"
         raise DataError(f"the tree is for {task}, so make the data with {task}()")
+    if tree.schema.n_outputs != data.schema.n_outputs and not data.classes:
+        raise DataError(
+            f"the tree has {counted(tree.schema.n_outputs, 'target')}, and the data {data.schema.n_outputs}"
+        )
     return Subtree(flatten(restate(tree, conventions).root), tree.schema, 0, problem.root)
+
+
+def _boundaries(feature: str, thresholds: Iterable[Point], problem: Problem) -> Floats:
+    """Some thresholds in order, as the numbers that `restate` makes of them."""
+    schema = problem.data.schema
+    if schema.column(feature).kind == "category":
+        raise OptionError(f"thresholds names {feature!r}, whose categories have no order")
+    try:
+        numbers = [float(to_number(value)) for value in thresholds]
+    except (TypeError, ValueError) as error:
+        raise OptionError(f"thresholds[{feature!r}] must list numbers, unlike {thresholds!r:.60}") from error
+    if np.isnan(numbers).any():
+        raise OptionError(f"thresholds[{feature!r}] holds NaN")
+    return np.sort([problem.conventions.boundary_in(schema.column(feature), number) for number in numbers])
 
 
 def walk(root: Subtree) -> Iterator[Subtree]:

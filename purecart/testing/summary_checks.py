@@ -6,13 +6,14 @@ from fractions import Fraction
 
 import numpy as np
 from attrs import evolve
+from toolz import unique
 
 from purecart.data.schema import Schema
 from purecart.export.wording import show
 from purecart.testing.report import Fault, apart
-from purecart.testing.samples import Medians, Sample
+from purecart.testing.samples import Medians, Sample, Several, Steps
 from purecart.testing.split_checks import Finding, Tie
-from purecart.tree.summaries import ClassSummary, Summary, ValueSummary, output, prediction
+from purecart.tree.summaries import ClassSummary, Summary, ValueSummary, VectorSummary, output, prediction
 
 CLOSE = 1e-9  # the least relative error allowed in a sum of floats
 
@@ -21,8 +22,29 @@ def judge_summary(
     sample: Sample, summary: Summary, schema: Schema[object], is_leaf: bool
 ) -> Iterator[Finding]:
     """The findings on a node's summary. A wrong prediction hides the lesser faults behind it."""
+    if isinstance(sample, Several) and isinstance(summary, VectorSummary):
+        return _several(sample, summary, schema, is_leaf)
+    return _one(sample, summary, schema, is_leaf)
+
+
+def _several(
+    sample: Several, summary: VectorSummary, schema: Schema[object], is_leaf: bool
+) -> Iterator[Finding]:
+    """Each fault once, for the first target that shows it."""
+    found = (
+        (name, fault)
+        for name, one, part in zip(schema.targets, sample.each, summary.parts, strict=True)
+        for fault in _one(one, part, schema, is_leaf)
+        if isinstance(fault, Fault)
+    )
+    for name, fault in unique(found, key=lambda pair: pair[1].problem):
+        yield evolve(fault, problem=f"for {show(name)}, {fault.problem}")
+
+
+def _one(sample: Sample, summary: Summary, schema: Schema[object], is_leaf: bool) -> Iterator[Finding]:
     right, close = sample.summary, max(CLOSE, sample.problem.conventions.tolerance)
-    if summary.estimate is not None or not sample.bounds[0] < sample.level < sample.bounds[1]:
+    is_bounded = not sample.bounds[0] < sample.level < sample.bounds[1]
+    if summary.estimate is not None or is_bounded or (is_leaf and isinstance(sample, Steps)):
         yield from _estimate(sample, float(output(summary, schema)[-1]), close)
         summary = evolve(summary, estimate=None)
     if isinstance(summary, ClassSummary) and isinstance(right, ClassSummary):
@@ -35,9 +57,13 @@ def judge_summary(
 
 def _estimate(sample: Sample, said: float, close: float) -> Iterator[Finding]:
     """A Poisson rate need not be shrunk, but one that is must be right."""
-    rounding = len(sample.problem.data) * math.ulp(float(abs(sample.problem.root.targets).max()))
+    largest, why = float(abs(sample.problem.root.targets).max()), "shrinkage"
+    rounding = len(sample.problem.data) * math.ulp(largest)
+    if isinstance(sample, Steps):
+        base = sample.problem.base_score
+        rounding, why = close * max(largest, abs(base)), f"a step from {show(base)} by l2 and learning_rate"
     if not math.isclose(said, sample.level, rel_tol=close, abs_tol=rounding):
-        why = "shrinkage" if sample.bounds[0] < sample.level < sample.bounds[1] else "a monotonic constraint"
+        why = why if sample.bounds[0] < sample.level < sample.bounds[1] else "a monotonic constraint"
         yield Fault("prediction", f"it says {show(said)}, but {why} makes it {show(sample.level)}")
 
 
@@ -80,15 +106,12 @@ def _classes(
 
 
 def _values(sample: Sample, summary: ValueSummary, right: ValueSummary, close: float) -> Iterator[Finding]:
-    is_median = isinstance(sample, Medians)
     rounding = (len(sample.rows) + 1) * math.ulp(float(abs(sample.targets).max()))
     is_right = abs(summary.value - right.value) <= rounding + close * min(right.spread, abs(right.value))
-    if is_median and not is_right:  # any median will do
-        pairs = zip(sample.masses[0].tolist(), sample.targets.tolist(), strict=True)
-        distance = sum(mass * abs(Fraction(y) - Fraction(summary.value)) for mass, y in pairs)
-        is_right = distance * sample.masses[1] / sample.mass <= right.spread * (1 + close)
+    if isinstance(sample, Medians) and not is_right:  # any median will do
+        is_right = sample.distance(Fraction(summary.value)) / sample.mass <= right.spread * (1 + close)
     if not is_right:
-        centre = "median" if is_median else "mean"
+        centre = "median" if isinstance(sample, Medians) else "mean"
         problem = f"it predicts {show(summary.value)}, but the {centre} of its rows is {show(right.value)}"
         yield Fault("prediction", problem)
     figures = {"weight": (summary.weight, right.weight, 0.0)}

@@ -1,0 +1,1 @@
+"""Other libraries under the checker: `python -m benchmarks.libraries`."""
