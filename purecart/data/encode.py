@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from attrs import evolve
 
 from purecart._support.arrays import Array, Floats
 from purecart._support.limits import EXACT
@@ -230,18 +231,28 @@ def check_task(schema: Schema[object], of_data: Schema[object]) -> None:
 def encode_targets(schema: Schema[object], data: Dataset[object]) -> Floats:
     """A Dataset's targets in a model's encoding. A class that the model never saw gets `len(classes)`."""
     check_task(schema, data.schema)
-    if schema.targets != data.schema.targets:
-        return data.targets[
-            :, target_positions(schema.targets, data.schema.targets, "the model has", "the rows")
-        ]
     if not schema.classes:
-        return data.targets
+        return with_targets_of(schema, data).targets
     if (found := kind_of(data.classes[0])) != (trained := kind_of(schema.classes[0])):
         raise KindError(f"the labels were {WORDS[str(trained)]} in training but are {WORDS[str(found)]} here")
     positions = _class_positions(schema, data)
     if len(schema.classes) in positions:
         warn_of_near_misses("the target", unseen_classes(schema, data), schema.classes)
     return np.array(positions, float)[data.targets.astype(np.intp)]
+
+
+def with_targets_of(schema: Schema[object], data: Dataset[object]) -> Dataset[object]:
+    """A Dataset with just a model's targets, in its order. A model of one may name it among several."""
+    given, name = data.schema.targets, dict(schema.roles).get("target")
+    if schema.targets == given or schema.task != data.schema.task:
+        return data
+    if schema.targets or name not in given:
+        targets = data.targets[:, target_positions(schema.targets, given, "the model has", "the rows")]
+    else:
+        targets = data.targets[:, given.index(name)]
+    roles = [(role, column and name if role == "target" else column) for role, column in data.schema.roles]
+    own = evolve(data.schema, targets=schema.targets, roles=roles)
+    return evolve(data, schema=own, targets=targets.copy())
 
 
 def unseen_classes(schema: Schema[object], data: Dataset[object]) -> list[object]:

@@ -3,6 +3,7 @@
 from typing import Literal, TypeAlias, get_args
 
 from purecart._support import options
+from purecart.data.schema import check_one_target
 from purecart.errors import ModelError
 from purecart.export.wording import counted
 from purecart.tree.forest import Forest, Model, columns_used, trees_of
@@ -17,12 +18,14 @@ def check_single(model: Model[object], verb: str) -> None:
         raise ModelError(f"{verb} takes one tree, not a forest: pass one of forest.trees")
 
 
-def check_output(model: Model[object], output: Output) -> None:
+def check_output(model: Model[object], output: Output, verb: str) -> None:
     """Refuse an output that a model does not have."""
     trees = trees_of(model)
     options.one_of("output", output, get_args(Output))
     if output == "probability" and not model.classes:
         raise ModelError("a regression model has no probabilities: use output='prediction'")
+    if output == "prediction":
+        check_one_target(model.schema, verb)
     if output == "leaf":
         check_single(model, "output='leaf'")
         if shares_rows(trees[0]):

@@ -14,7 +14,7 @@ from purecart._support.loading import Backend
 from purecart._support.tabular import Columns, Tabular
 from purecart._support.threads import in_threads, with_progress, worker_count
 from purecart.data.dataset import SAME, Dataset
-from purecart.data.encode import encode, encode_targets
+from purecart.data.encode import encode, encode_targets, with_targets_of
 from purecart.data.follow_up import FollowUp
 from purecart.data.schema import Label, Schema
 from purecart.errors import DataError, ModelError
@@ -98,9 +98,8 @@ def has_training_rows(forest: Forest[object], data: Dataset[object]) -> bool:
 def _with_features(data: Dataset[object], schema: Schema[object]) -> Dataset[object]:
     """A Dataset with just a schema's features, and with those and its targets in that schema's order."""
     names = schema.features
-    if schema.targets != data.schema.targets and set(schema.targets) == set(data.schema.targets):
-        targets = encode_targets(schema, data)
-        data = evolve(data, schema=evolve(data.schema, targets=schema.targets), targets=targets)
+    if set(schema.targets) == set(data.schema.targets):
+        data = with_targets_of(schema, data)
     if names == data.features:
         return data
     positions = [data.schema.positions[name] for name in names]

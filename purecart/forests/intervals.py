@@ -1,19 +1,20 @@
 """Prediction intervals, calibrated on out-of-bag errors (Johansson, Boström, Löfström and Linusson, 2014)."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from purecart._support import options
-from purecart._support.arrays import Floats
+from purecart._support.arrays import Floats, Ints
 from purecart._support.loading import Backend
 from purecart.data.dataset import Dataset
-from purecart.data.encode import encode
+from purecart.data.encode import encode, encode_targets
 from purecart.data.read.tables import Table
 from purecart.errors import DataError, OptionError
 from purecart.forests.bags import bags_of
 from purecart.forests.neighbours import Leaves, leaves_of
-from purecart.forests.quantiles import SLACK, check_regression
+from purecart.forests.quantiles import SLACK, check_regression, for_each_target
 from purecart.tree.counts import SparseMatrix
 from purecart.tree.encoding import encode_for
 from purecart.tree.forest import Forest
@@ -63,6 +64,7 @@ def predict_interval(
     The range is wider where the training rows that share the row's leaves disagree more. All the ranges are
     scaled so that, out of bag, they hold a share `coverage` of the training rows' weight. So they hold about
     that share of new rows from the same source, taken together. Each end is one of the training targets.
+    Several targets give rows by targets by ends, and each target has that coverage on its own.
 
     Args:
         forest: From `grow_forest`, for regression.
@@ -85,12 +87,26 @@ def predict_interval(
         raise OptionError(f"coverage must be between 0 and 1, such as 0.9, not {coverage:g}")
     rows, matrix = bags_of(forest, data).rows, encode_for(forest, table)
     leaves = leaves_of(forest, data, None, backend, workers)
-    levels, unit = np.unique(data.targets[rows]), abs(data.targets[rows]).max() or 1.0
-    targets = np.where(data.weights > 0, data.targets, 0) / unit  # whose squares cannot overflow
+    find = partial(_intervals, leaves, encode(forest.schema, data), data.weights, rows, matrix, coverage)
+    return for_each_target(find, encode_targets(forest.schema, data))
 
-    found = _moments(leaves, targets, encode(forest.schema, data), out_of_bag=True)
+
+def _intervals(
+    leaves: Leaves,
+    seen: Floats,
+    weights: Floats,
+    rows: Ints,
+    matrix: Floats,
+    coverage: float,
+    targets: Floats,
+) -> Floats:
+    """One target's intervals for the rows of a matrix, calibrated on some `rows` of the table `seen`."""
+    levels, unit = np.unique(targets[rows]), abs(targets[rows]).max() or 1.0
+    targets = np.where(weights > 0, targets, 0) / unit  # whose squares cannot overflow
+
+    found = _moments(leaves, targets, seen, out_of_bag=True)
     rows = rows[~np.isnan(found[0, rows])]
-    own, shares = Moments(*found[:, rows]), data.weights[rows] / data.weights[rows].sum()
+    own, shares = Moments(*found[:, rows]), weights[rows] / weights[rows].sum()
     noise = float(shares @ (targets[rows] - own.means) ** 2)
     floor = FLOOR * (shares @ own.spreads(noise)) + ROUNDING
     below, above = _nearest_others(targets[rows])

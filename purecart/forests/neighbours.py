@@ -155,12 +155,15 @@ def _check_leaves(tree: Tree[object], nodes: Ints, masses: Floats, targets: Floa
     """Refuse rows that do not give each leaf the weight that it records and, for regression, the centre."""
     totals, is_leaf = np.bincount(nodes, masses, tree.n_nodes), ~are_branches(tree)
     fits = np.allclose(totals[is_leaf], weights_of(tree)[is_leaf], rtol=1e-6, atol=0)
-    if fits and not tree.classes:
-        gaps, shares = targets / 2 - packed_form(tree).value[nodes] / 2, masses / totals[nodes]
+    columns = zip(np.atleast_2d(targets.T), np.atleast_2d(packed_form(tree).value.T), strict=True)
+    for own, values in columns if fits and not tree.classes else ():
+        gaps, shares = own / 2 - values[nodes] / 2, masses / totals[nodes]
         if tree.schema.loss == "absolute_error":  # neither side of a median has over half of the weight
-            fits = all(np.bincount(nodes, shares * side).max() <= 0.5 + 1e-6 for side in (gaps < 0, gaps > 0))
+            fits &= all(
+                np.bincount(nodes, shares * side).max() <= 0.5 + 1e-6 for side in (gaps < 0, gaps > 0)
+            )
         else:
-            fits = abs(np.bincount(nodes, shares * gaps)).max() <= 1e-6 * abs(targets).max()
+            fits &= abs(np.bincount(nodes, shares * gaps)).max() <= 1e-6 * abs(own).max()
     if not fits:
         raise DataError(
             "this is not the data that the model's leaves were made from: pass the same rows, target and "

@@ -1,6 +1,7 @@
 """Quantile regression forests (Meinshausen, 2006): the quantiles of the neighbours' targets."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 
 import numpy as np
 from attrs import evolve
@@ -9,6 +10,7 @@ from purecart._support import options
 from purecart._support.arrays import Floats, Ints
 from purecart._support.loading import Backend
 from purecart.data.dataset import Dataset
+from purecart.data.encode import encode_targets
 from purecart.data.read.tables import Table
 from purecart.errors import ModelError, OptionError
 from purecart.forests.neighbours import Leaves, leaves_of
@@ -32,7 +34,8 @@ def predict_quantiles(
 
     A row's *neighbours* are the training rows in the leaves that it reaches, weighted as they are in its
     predicted mean. Quantile q is the least of their targets that has a share q of the weight at or below it.
-    For a range that holds a stated share of new targets, use `predict_interval`.
+    For a range that holds a stated share of new targets, use `predict_interval`. Several targets give rows
+    by targets by quantiles.
 
     Args:
         model: A Tree or a Forest, for regression.
@@ -50,7 +53,16 @@ def predict_quantiles(
     check_regression(model, "quantiles")
     wanted, matrix = np.maximum(_shares(quantiles) - SLACK, SLACK), encode_for(model, table)
     leaves = leaves_of(model, data, None, backend, workers)
-    levels, ranks = np.unique(data.targets, return_inverse=True)
+    return for_each_target(partial(_quantiles, leaves, matrix, wanted), encode_targets(model.schema, data))
+
+
+def for_each_target(find: Callable[[Floats], Floats], targets: Floats) -> Floats:
+    """What is found for each row, with a second axis for the targets if there are several."""
+    return find(targets) if targets.ndim == 1 else np.stack([find(own) for own in targets.T], axis=1)
+
+
+def _quantiles(leaves: Leaves, matrix: Floats, wanted: Floats, targets: Floats) -> Floats:
+    levels, ranks = np.unique(targets, return_inverse=True)
     ranked = evolve(leaves, members=leaves.members._replace(labels=ranks[leaves.members.labels]))
     sizes = leaves.members.sizes.astype(float)
     # Listing costs a step for each member of a row's leaf, and bisecting one for each halving and quantile.

@@ -27,32 +27,36 @@ ROWS, FEATURES = 12, 8  # that are printed
 class Contributions(Tabular):
     """`baseline + values.sum(axis=1)` is what `predict_proba` returns, or for regression `predict`.
 
-    As a frame it has a column for each feature, and a line for each row, or for each row and class.
+    As a frame it has a column for each feature, and a line for each row, or for each row and class or target.
 
     Attributes:
         features: The names along the second axis of `values`.
-        baseline: What the model says before any question: a probability for each class, or one number.
-        values: Rows by features, and for classification by classes.
+        baseline: What the model says before any question: a number for each class or target, or just one.
+        values: Rows by features, and then by classes or by targets if there are several.
         classes: The labels along the last axis. Empty for regression, or if one class is explained alone.
+        targets: The names along the last axis, for several targets. Otherwise empty.
     """
 
     features: tuple[str, ...]
     baseline: Floats = field(eq=SAME, hash=False)
     values: Floats = field(eq=SAME, hash=False)
     classes: tuple[object, ...] = field(default=(), eq=False)
+    targets: tuple[str, ...] = field(default=(), eq=False)
 
     def __attrs_post_init__(self) -> None:
         read_only(self.baseline)
         read_only(self.values)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Contributions, (self.features, self.baseline, self.values, self.classes)
+        return Contributions, (self.features, self.baseline, self.values, self.classes, self.targets)
 
     def _columns(self, rows: int | None = None) -> Columns:
         values, width = self.values[:rows], self.baseline.size
         ours: dict[str, Any] = {"row": np.arange(len(values)).repeat(width)}
         if values.ndim == 3:
-            ours["class"] = [*(self.classes or range(width))] * len(values)
+            ours["target" if self.targets else "class"] = [
+                *(self.classes or self.targets or range(width))
+            ] * len(values)
         ours["baseline"] = np.tile(self.baseline, len(values))
         named = {unused(name, self.features): column for name, column in ours.items()}
         return named | {name: values[:, i].flatten() for i, name in enumerate(self.features)}
@@ -108,7 +112,7 @@ def contributions_to(model: Model[object], matrix: Floats) -> Contributions:
             "contributions cannot add up to a majority vote on fractional rows: use vote='average'"
         )
     forest = model if isinstance(model, Forest) else Forest([model])
-    baseline = np.zeros(len(model.classes) or 1)
+    baseline = np.zeros(model.schema.n_outputs)
     values = np.zeros((len(matrix), len(model.features), len(baseline)))
     for tree, weight in zip(forest.trees, forest.weights, strict=True):
         ends = arrivals_of(tree, matrix)
@@ -117,8 +121,8 @@ def contributions_to(model: Model[object], matrix: Floats) -> Contributions:
         baseline += outputs[0]
         for rows, features, changes in _changes(tree, ends, places, outputs):
             np.add.at(values, (rows, features), changes)
-    if model.classes:
-        return Contributions(model.features, baseline, values, model.classes)
+    if model.classes or model.schema.targets:
+        return Contributions(model.features, baseline, values, model.classes, model.schema.targets)
     return Contributions(model.features, np.array(baseline[0]), values.squeeze(2).copy())
 
 

@@ -17,7 +17,7 @@ from purecart.data.read.cells import plain_value, spelled
 from purecart.data.read.frames import listed
 from purecart.data.read.spellings import parsed
 from purecart.data.read.tables import columns_of
-from purecart.data.schema import Label, Schema
+from purecart.data.schema import Label, Schema, check_one_target
 from purecart.errors import DataError
 from purecart.export import wording
 from purecart.export.models import headline
@@ -103,7 +103,7 @@ def explain(model: Model[Class], row: object) -> Explanation[Class]:
     baseline                 0.25
     age          22         +0.75
     """
-    trees_of(model)  # refuses anything else
+    check_one_target(trees_of(model)[0].schema, "explain")
     schema, values = model.schema, _values(row, model.features)
     matrix = encode(schema, [values])
     found = outputs(model, matrix)
@@ -126,6 +126,12 @@ def explain(model: Model[Class], row: object) -> Explanation[Class]:
     if amounts:
         lines += ["", _table(start, amounts, reader)]
     return Explanation(prediction, output, paths, baseline, amounts, "\n".join(lines))  # type: ignore[arg-type]
+
+
+def paths_of(tree: Tree[object], row: object) -> tuple[Path, ...]:
+    """The `paths` of a row's explanation, which a tree of several targets has too."""
+    values = _values(row, tree.features)
+    return tuple(_paths(tree, _Reader(tree.schema, values, encode(tree.schema, [values]))))
 
 
 def _values(row: object, features: Sequence[str]) -> dict[str, object]:

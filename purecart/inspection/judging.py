@@ -7,7 +7,7 @@ from attrs import evolve
 
 from purecart._support.arrays import Floats
 from purecart.data.dataset import Dataset
-from purecart.data.encode import encode_targets
+from purecart.data.encode import encode_targets, with_targets_of
 from purecart.data.read.tables import Table, check_present, columns_of
 from purecart.data.read.tasks import targets_of
 from purecart.data.schema import Schema
@@ -44,12 +44,13 @@ def sources_in(model: Model[object], table: Table, **given: object) -> dict[str,
 def judged(model: Model[object], table: Table, sources: dict[str, object]) -> Judged:
     """The rows of a Dataset, or those of a table with its `sources_in`."""
     if isinstance(table, Dataset):
+        table = with_targets_of(model.schema, table)
         return Judged(
             targets=encode_targets(model.schema, table), matrix=encode_for(model, table), data=table
         )
     matrix = encode_for(model, table)
     check_sources(model, table, sources)
-    data = targets_of(table, bool(model.classes), **sources)
+    data = with_targets_of(model.schema, targets_of(table, bool(model.classes), **sources))
     return Judged(matrix, encode_targets(model.schema, data), data)
 
 

@@ -13,6 +13,7 @@ from purecart._support.plurals import counted
 from purecart._support.tabular import Columns, Report, Sheet, Tabular, cell, cut_short
 from purecart.data.dataset import Dataset
 from purecart.data.read.tables import Table
+from purecart.data.schema import check_one_target
 from purecart.errors import OptionError
 from purecart.export.models import check_single
 from purecart.export.rulebook import notes_on, rules
@@ -207,6 +208,7 @@ def leaf_table(
     * also takes a missing or unseen value.
     """
     check_single(tree, "leaf_table")
+    check_one_target(tree.schema, "leaf_table")
     options.instance("copies", copies, bool, "True or False")
     level, event = options.real("level", level, 0.01, 0.9999), _event(tree, positive)
     given = {"target": target, "weights": weights, "exposure": exposure}

@@ -16,7 +16,7 @@ from purecart._support.threads import with_progress, worker_count
 from purecart.data.dataset import SAME, Dataset
 from purecart.data.encode import encode
 from purecart.data.read.tables import Table, check_present
-from purecart.data.schema import Column, Schema, Value
+from purecart.data.schema import Column, Schema, Value, check_one_target
 from purecart.errors import DataError, ModelError, OptionError, warn
 from purecart.export.wording import figure, show
 from purecart.tree.encoding import encode_for
@@ -118,6 +118,7 @@ def partial_dependence(
     ([[0.0, 1.0], [1.0, 0.0]], 1.0)
     """
     schema, threads = trees_of(model)[0].schema, worker_count(workers)
+    check_one_target(schema, "partial_dependence")
     names, points = _names(model, features), None if points is None else options.whole("points", points, 2)
     if not (grid is None or (isinstance(grid, Mapping) and set(grid) <= set(names))):
         raise OptionError(f"grid must be {{feature: values}} for features among {names}, not {grid!r:.80}")

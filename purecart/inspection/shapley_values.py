@@ -101,11 +101,11 @@ def shapley_of(
     only = classes.index(positive) if positive is not None else 1 if len(classes) == 2 else None
     forest = model if isinstance(model, Forest) else Forest([model])
     baseline, values = _of_forest(forest, matrix, only, backend, workers)
-    if positive is not None or not classes:
+    if positive is not None or not (classes or model.schema.targets):
         return Contributions(features, np.array(baseline[0]), read_only(values)[0].T)
     if only is not None:
         baseline, values = np.append(1 - baseline, baseline), np.concatenate([0 - values, values])
-    return Contributions(features, baseline, read_only(values).T, classes)
+    return Contributions(features, baseline, read_only(values).T, classes, model.schema.targets)
 
 
 @falls_back
@@ -118,7 +118,7 @@ def _of_forest(
         import purecart._engine.shapley.driver as engine
 
         add = partial(engine.add_shapley_values, workers=worker_count(workers))
-    baseline = np.zeros(len(forest.classes) or 1 if only is None else 1)
+    baseline = np.zeros(forest.schema.n_outputs if only is None else 1)
     values, matrix = np.zeros((len(baseline), *matrix.T.shape)), np.asfortranarray(matrix)
     unit = 2.0**16 if largest_value(forest) > 1e300 else 1.0  # room for the sums on the way
     with progress("Shapley values") as report:

@@ -20,7 +20,7 @@ from purecart.export import wording
 from purecart.export.colours import BLUE, WHITE, Shading, place_on, shading_of, tint
 from purecart.export.excerpts import Place, Top, top_to_depth
 from purecart.export.models import check_single
-from purecart.inspection.explanation import explain
+from purecart.inspection.explanation import paths_of
 from purecart.plot.canvas import GREY, INK, axes_for
 from purecart.plot.cards import BAR, PAD, SMALL, Card, Style, Words, cards_of
 from purecart.plot.details import Detail, chosen, digits_of
@@ -227,7 +227,7 @@ def _is_end(place: Place) -> bool:
 
 
 def _visited(top: Top, row: object) -> set[int]:
-    paths = explain(top.tree, row).paths
+    paths = paths_of(top.tree, row)
     nodes = {path.leaf for path in paths} | {decision.node for path in paths for decision in path.decisions}
     return {top.numbers[node] for node in nodes}
 

@@ -52,7 +52,7 @@ def regions(
     >>> ax.get_xlabel(), ax.get_ylabel()
     ('petal_length', 'petal_width')
     """
-    plane = slice_of(model, data, features, 2, at, points, resolution)
+    plane = slice_of("plot.regions", model, data, features, 2, at, points, resolution)
     ax = axes_for(ax, 6.6, 4.4)
     paint(ax, plane, model)
     add_key(ax, plane, model)
@@ -163,7 +163,7 @@ def steps(
     """
     if trees_of(model)[0].classes:
         raise ModelError("steps draws a regression model: for classes, use regions or partial_dependence")
-    line = slice_of(model, data, feature, 1, at, points, resolution)
+    line = slice_of("plot.steps", model, data, feature, 1, at, points, resolution)
     ax, values = axes_for(ax), line.outputs(model)[:, 0]
     ax.scatter(line.dots[0], line.targets, _dot_size(ax, line), GREY, alpha=0.5, linewidths=0)
     restyle(ax.plot(line.bounds[0], [*values, values[-1]], drawstyle="steps-post", lw=1.8)[0], ax, label)

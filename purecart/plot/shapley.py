@@ -8,7 +8,7 @@ from matplotlib.lines import Line2D
 from purecart._support import options
 from purecart._support.arrays import Floats, Ints
 from purecart.data.read.tables import Table
-from purecart.data.schema import Column
+from purecart.data.schema import Column, check_one_target
 from purecart.errors import DataError, OptionError
 from purecart.export.colours import event_of
 from purecart.export.wording import figure
@@ -49,6 +49,7 @@ def waterfall(
     ['a = 0', 'b = 1']
     """
     top, matrix = options.whole("top", top, 1), _rows(model, table)
+    check_one_target(model.schema, "plot.waterfall")
     matrix = matrix[[options.whole("row", row, 0, len(matrix) - 1)]]
     if (event := event_of(model, positive)) is not None:
         positive = model.classes[event]
@@ -102,6 +103,7 @@ def beeswarm(
     ['petal_length', 'petal_width']
     """
     top, matrix = options.whole("top", top, 1), _rows(model, table)
+    check_one_target(model.schema, "plot.beeswarm")
     if positive is None and len(model.classes) > 2:
         raise OptionError(f"a beeswarm shows one class: pass positive=, one of {model.classes!r:.200}")
     if positive is None and model.classes:

@@ -10,7 +10,7 @@ from purecart._support.arrays import Floats, Ints
 from purecart.data.dataset import Dataset
 from purecart.data.encode import encode, encode_targets
 from purecart.data.read.tables import check_present
-from purecart.data.schema import Column, Schema, Value, to_number
+from purecart.data.schema import Column, Schema, Value, check_one_target, to_number
 from purecart.errors import OptionError
 from purecart.export.models import features_used
 from purecart.export.wording import figure
@@ -85,6 +85,7 @@ class Slice(NamedTuple):
 
 
 def slice_of(
+    verb: str,
     model: Model[object],
     data: Dataset[object],
     features: str | Sequence[str] | None,
@@ -95,6 +96,7 @@ def slice_of(
 ) -> Slice:
     """The slice along so many features. `regions` says what the options mean."""
     schema = trees_of(model)[0].schema
+    check_one_target(schema, verb)
     options.instance("data", data, Dataset, "from classification or regression")
     points, resolution = options.whole("points", points, 0), options.whole("resolution", resolution, 2, 4000)
     names, weighted = _names(model, features, axes), data.weighted()

@@ -16,6 +16,7 @@ from matplotlib.figure import Figure
 
 from purecart._support import options
 from purecart.data.dataset import Dataset
+from purecart.data.encode import with_targets_of
 from purecart.errors import OptionError
 from purecart.export import wording
 from purecart.export.models import check_single
@@ -94,8 +95,8 @@ def splits(
     given = None if axes is None else _listed(axes)
     default, most = (6, MOST_PANELS) if given is None else (len(given), len(given))
     count = default if count is None else options.whole("count", count, 1, most)
-    plane = slice_of(tree, data, features, 2, at, points, resolution)
-    stages = list(islice(stages_of(tree, data), count + 1))
+    plane = slice_of("plot.splits", tree, data, features, 2, at, points, resolution)
+    stages = list(islice(stages_of(tree, with_targets_of(tree.schema, data)), count + 1))
     stages = stages[1:] or stages
     across = len(stages) if len(stages) <= 3 else int(np.ceil(np.sqrt(len(stages))))
     panels = given or _grid(-(-len(stages) // across), across, plane.note)
@@ -172,8 +173,8 @@ def player(
     """
     check_single(tree, "plot.player")
     count = options.whole("count", count, 1, MOST_FRAMES)
-    plane = slice_of(tree, data, features, 2, at, points, resolution)
-    stages = list(islice(stages_of(tree, data), count + 1))
+    plane = slice_of("plot.player", tree, data, features, 2, at, points, resolution)
+    stages = list(islice(stages_of(tree, with_targets_of(tree.schema, data)), count + 1))
     titles = tuple(_title(stage, plane) for stage in stages)
     figure = Figure(figsize=(6.6, 4.4), dpi=100, layout="constrained")
     ax, frames = figure.subplots(), []

@@ -17,7 +17,7 @@ from purecart._support.threads import Report, progress
 from purecart.backends.choice import compiles_stumps
 from purecart.data.dataset import Dataset
 from purecart.data.schema import Label
-from purecart.errors import OptionError
+from purecart.errors import DataError, OptionError
 from purecart.learn.recipes import Recipe
 from purecart.learn.training import prepare
 from purecart.search.beam import Judged, Objective, Search
@@ -100,7 +100,9 @@ def _search(
     if cast(object, objective) in (*criteria.FOR_CLASSES, *criteria.FOR_VALUES, *criteria.FOR_SPLITS):
         raise OptionError("objective takes a whole tree: a criterion for nodes goes in cart(criterion=...)")
     steps = partial(grow_from, backend=backend), partial(_scan, backend)
-    problem = Problem(prepare(data, recipe), options.real("price", price), *steps)
+    if (training := prepare(data, recipe)).schema.targets:
+        raise DataError("beam_search and rival_trees take one target, not several targets: use grow")
+    problem = Problem(training, options.real("price", price), *steps)
     judge = None if objective is None else partial(_checked, cast(Objective, objective))
     with progress("searching") as report:
         return cast(Iterator[Tree[Label]], _ReportedSearch(problem, width, judge, effort, report).run())

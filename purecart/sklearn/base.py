@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, NoReturn, Self, TypeVar
+from typing import Any, Generic, Literal, NoReturn, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 from attrs import evolve
@@ -15,16 +15,17 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from purecart._support import options
 from purecart._support.arrays import Array, Floats, Ints, Labels
-from purecart.criteria import Criterion, SplitCriterion
+from purecart.criteria import Criterion, SplitCriterion, poisson
 from purecart.data.dataset import Dataset
 from purecart.data.read.tables import Table
 from purecart.data.read.tasks import read_weights
+from purecart.data.schema import Schema
 from purecart.errors import KindError
 from purecart.inspection.importances import feature_gains
 from purecart.learn.recipes import Recipe
 from purecart.learn.risks import risk_unit
 from purecart.pruning.verbs import prune
-from purecart.sklearn import inputs, parameters
+from purecart.sklearn import indicators, inputs, parameters
 from purecart.sklearn.parameters import Categorical, ClassWeight, MaxFeatures
 from purecart.tree.encoding import encode_for
 from purecart.tree.forest import Forest, trees_of
@@ -34,6 +35,7 @@ from purecart.trees.prediction import leaf_of, outputs, predictions
 from purecart.trees.reading import classification, regression
 
 Fitted = TypeVar("Fitted", Tree[object], Forest[object])
+Classes: TypeAlias = Array[Any] | list[Array[Any]]  # the labels, or those of each of several outputs
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -74,7 +76,7 @@ class Estimator(BaseEstimator, ABC, Generic[Fitted]):  # type: ignore[misc]
         model, recipe = self._grow(data)
         for stale in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, stale)
-        self._keep(model, recipe, data.schema.labels(), names)
+        self._keep(model, recipe, self._classes(data, target), names)
         self._assess(data)
         return self
 
@@ -91,23 +93,38 @@ class Estimator(BaseEstimator, ABC, Generic[Fitted]):  # type: ignore[misc]
         is_numeric = isinstance(table, np.ndarray) and table.dtype != object
         return data if is_numeric else inputs.open_to_any_kind(data)
 
-    def _keep(self, model: Fitted, recipe: Recipe, classes: Array[Any], names: list[str] | None) -> None:
+    def _classes(self, data: Dataset[object], target: Any) -> Classes:
+        return data.schema.labels()
+
+    def _keep(self, model: Fitted, recipe: Recipe, classes: Classes, names: list[str] | None) -> None:
         self.model_: Fitted = model
-        self.recipe_, self.n_features_in_, self.n_outputs_ = recipe, len(model.features), 1
+        self.recipe_, self.n_features_in_ = recipe, len(model.features)
+        self.n_outputs_ = len(classes if isinstance(classes, list) else model.schema.targets) or 1
         self._names, self._schema = names, model.schema
         if names is not None:
             self.feature_names_in_ = np.array(names, object)
         if len(classes):
-            self.classes_, self.n_classes_ = classes, len(classes)
+            self.classes_: Any = classes
+            self.n_classes_: Any = (
+                np.array([*map(len, classes)]) if isinstance(classes, list) else len(classes)
+            )
 
     def _assess(self, data: Dataset[object]) -> None:
         """Keep whatever else needs the training data."""
+
+    def _criterion(self, data: Dataset[object]) -> Criterion | SplitCriterion:
+        return parameters.criterion_of(self.criterion, bool(data.classes))
+
+    def _impurity_unit(self, schema: Schema[object]) -> float:
+        """scikit-learn's unit of impurity, in ours: it measures half the Poisson deviance."""
+        return 2.0 if schema.loss == "poisson" else 1.0
 
     def _recipe(self, data: Dataset[object], *, is_random: bool, weight: float | None = None) -> Recipe:
         """The recipe for trees that are each grown on a sample of some weight: by default, the data's."""
         options.one_of("splitter", self.splitter, ("best", "random"))
         options.one_of("categories", self.categories, ("guarded", "subsets", "one_vs_rest"))
-        criterion = parameters.criterion_of(self.criterion, data)
+        criterion = self._criterion(data)
+        schema = evolve(data.schema, loss="poisson") if criterion is poisson else data.schema
         lightest = options.real("min_weight_fraction_leaf", self.min_weight_fraction_leaf, 0, 0.5)
         decrease = options.real("min_impurity_decrease", self.min_impurity_decrease)
         signs = parameters.signs_of(self.monotonic_cst, data)
@@ -117,7 +134,7 @@ class Estimator(BaseEstimator, ABC, Generic[Fitted]):  # type: ignore[misc]
             min_leaf=parameters.count_of("min_samples_leaf", self.min_samples_leaf, 1, len(data)),
             min_split=parameters.count_of("min_samples_split", self.min_samples_split, 2, len(data)),
             min_leaf_weight=lightest and lightest * (weight or math.fsum(data.weights)),
-            min_gain=decrease * parameters.impurity_unit(criterion),
+            min_gain=decrease * self._impurity_unit(schema),
             max_leaves=parameters.limit_of("max_leaf_nodes", self.max_leaf_nodes),
             thresholds="random" if self.splitter == "random" else "midpoints",
             categories=self.categories,
@@ -130,7 +147,7 @@ class Estimator(BaseEstimator, ABC, Generic[Fitted]):  # type: ignore[misc]
 
     def _pruned(self, tree: Tree[object], recipe: Recipe) -> Tree[object]:
         """scikit-learn's risk is the impurity, and at an alpha of 0 it keeps even the useless splits."""
-        alpha = self.ccp_alpha * parameters.impurity_unit(recipe.criterion)
+        alpha = self.ccp_alpha * self._impurity_unit(tree.schema)
         return prune(tree, alpha=alpha, risk=parameters.impurity_of(recipe, tree.schema)) if alpha else tree
 
     def _table(self, X: Table) -> Table:
@@ -176,7 +193,7 @@ class Estimator(BaseEstimator, ABC, Generic[Fitted]):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.target_tags.multi_output = True
         return tags
 
 
@@ -191,29 +208,73 @@ def _climb(tree: Tree[object], leaves: Ints) -> sparse.csr_matrix:
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Classifier(ClassifierMixin, Estimator[Fitted]):  # type: ignore[misc]
-    class_weight: ClassWeight = None
+    class_weight: ClassWeight | Sequence[ClassWeight] = None
     monotonic_class: object = None
 
     def _dataset(self, table: Table, target: Any, **settings: Any) -> Dataset[object]:
         inputs.check_discrete(target)
+        if len(target.shape) == 2:
+            return self._indicators(table, target, **settings)
         data = classification(table, target, **settings)
         if self.class_weight is None:
             return data
-        return evolve(data, weights=read_weights("the weights, with class_weight,", self._weights(data)))
+        weights = self._weights(data, self.class_weight)
+        return evolve(data, weights=read_weights("the weights, with class_weight,", weights))
 
-    def _weights(self, data: Dataset[object]) -> Floats:
-        """The rows' weights under `class_weight`."""
-        return data.weights * parameters.class_weights_of(self.class_weight, data)
+    def _weights(self, data: Dataset[object], class_weight: object) -> Floats:
+        """The rows' weights under one output's `class_weight`."""
+        return data.weights * parameters.class_weights_of(class_weight, data)
 
-    def predict_proba(self, X: Table) -> Floats:
-        """The probability of each of `classes_`, for each row."""
+    def _indicators(self, table: Table, y: Any, *, weights: object, **settings: Any) -> Dataset[object]:
+        """Several outputs as a regression. A row's class weights multiply."""
+        each = indicators.outputs_in(y, weights)
+        product = own_weights = each[0].weights
+        for output, given in zip(
+            each, parameters.for_each_output(self.class_weight, len(each)), strict=False
+        ):
+            product = product * (self._weights(output, given) / np.where(own_weights, own_weights, 1))
+        criterion = indicators.stand_in(parameters.criterion_of(self.criterion, True))
+        named = indicators.indicated([output.schema.labels() for output in each], criterion)
+        columns = {name: 1.0 * (each[output].targets == label) for name, (output, label) in named.items()}
+        return regression(table, columns, weights=product, **settings)
+
+    def _classes(self, data: Dataset[object], target: Any) -> Classes:
+        if not data.schema.targets:
+            return data.schema.labels()
+        return [output.schema.labels() for output in indicators.outputs_in(target)]
+
+    def _criterion(self, data: Dataset[object]) -> Criterion | SplitCriterion:
+        criterion = parameters.criterion_of(self.criterion, True)
+        return indicators.stand_in(criterion) if data.schema.targets else criterion
+
+    def _impurity_unit(self, schema: Schema[object]) -> float:
+        return indicators.impurity_unit(schema) if schema.targets else 1.0
+
+    def _recipe(self, data: Dataset[object], *, is_random: bool, weight: float | None = None) -> Recipe:
+        recipe = super()._recipe(data, is_random=is_random, weight=weight)
+        return evolve(recipe, shrink=0.0) if data.schema.targets else recipe  # probabilities are not rates
+
+    def predict(self, X: Table) -> Labels:
+        """The label for each row, or for each row and output."""
+        found = super().predict(X)
+        return indicators.labels(cast(Floats, found), self.classes_) if self.n_outputs_ > 1 else found
+
+    def predict_proba(self, X: Table) -> Any:
+        """The probability of each of `classes_`, for each row. Several outputs give a list of such arrays."""
         table, workers = self._table(X), parameters.workers_of(self.n_jobs)
-        return self._widened(outputs(self.model_, encode_for(self.model_, table), "auto", workers))
+        found = outputs(self.model_, encode_for(self.model_, table), "auto", workers)
+        return indicators.probabilities(found, self.classes_) if self.n_outputs_ > 1 else self._widened(found)
 
-    def predict_log_proba(self, X: Table) -> Floats:
+    def predict_log_proba(self, X: Table) -> Any:
         """The natural logarithm of `predict_proba`."""
+        found = self.predict_proba(X)
         with np.errstate(divide="ignore"):
-            return np.log(self.predict_proba(X))
+            return list(map(np.log, found)) if self.n_outputs_ > 1 else np.log(found)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
 
     def _widened(self, probabilities: Floats) -> Floats:
         """Add a column for each class whose rows had no weight, and which the model so never saw."""

@@ -4,7 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass, fields
-from typing import Any, ClassVar, Literal, NoReturn
+from typing import Any, ClassVar, Literal, NoReturn, cast
 
 import numpy as np
 from attrs import evolve
@@ -26,7 +26,7 @@ from purecart.forests.plans import weight_of_a_draw
 from purecart.forests.sampling import MAX_DRAWS, Balance, balance, bootstrap
 from purecart.learn.recipes import Recipe
 from purecart.learn.training import count_draws
-from purecart.sklearn import parameters
+from purecart.sklearn import indicators, parameters
 from purecart.sklearn.base import Classifier, Estimator, Regressor
 from purecart.sklearn.parameters import MaxFeatures
 from purecart.sklearn.trees import TreeClassifier, TreeEstimator, TreeRegressor
@@ -98,7 +98,7 @@ class ForestEstimator(Estimator[Forest[object]]):
         """What a tree's sample is expected to weigh."""
         if not rows.is_by_weight:
             return rows.least * float(data.weights.sum())
-        each = weight_of_a_draw(data, parameters.criterion_of(self.criterion, data))
+        each = weight_of_a_draw(data, self._criterion(data))
         return rows.least * int(np.count_nonzero(data.weights)) * each
 
     def _draws(self, data: Dataset[object]) -> int:
@@ -127,7 +127,11 @@ class ForestEstimator(Estimator[Forest[object]]):
             warn(message, PurecartWarning)
         metric, truth = self.oob_score if callable(self.oob_score) else default, data.labels[voted]
         said = found.predictions[voted].astype(truth.dtype)
-        self.oob_score_ = metric(truth, said) if voted.any() else np.nan
+        self.oob_score_ = metric(self._answers(truth), self._answers(said)) if voted.any() else np.nan
+
+    def _answers(self, found: Any) -> Any:
+        """The model's targets or predictions, in the form of y."""
+        return found
 
     @property
     def estimators_(self) -> list[TreeEstimator]:
@@ -158,6 +162,11 @@ class ForestEstimator(Estimator[Forest[object]]):
         """The trees' `decision_path` matrices side by side, and the column at which each starts."""
         paths = self._paths(X)
         return sparse.hstack(paths, format="csr"), np.cumsum([0, *(path.shape[1] for path in paths)])
+
+
+def _all_right(truth: Array[Any], said: Array[Any]) -> float:
+    """The share of rows with every output right: `accuracy_score`, which takes only outputs of 0 and 1."""
+    return float((truth == said).all(axis=1).mean())
 
 
 def _are_extreme(data: Dataset[object]) -> bool:
@@ -198,17 +207,27 @@ class ForestClassifier(Classifier[Forest[object]], ForestEstimator):
 
     _member = TreeClassifier
 
-    def _weights(self, data: Dataset[object]) -> Floats:
+    def _weights(self, data: Dataset[object], class_weight: object) -> Floats:
         """Unlike a tree, a forest balances the classes' weights, and not their numbers of rows."""
-        if not isinstance(self.class_weight, str):
-            return super()._weights(data)
-        options.one_of("class_weight", self.class_weight, ("balanced", "balanced_subsample"))
-        is_for_each_tree = self.class_weight == "balanced_subsample" and self.bootstrap
+        if not isinstance(class_weight, str):
+            return super()._weights(data, class_weight)
+        options.one_of("class_weight", class_weight, ("balanced", "balanced_subsample"))
+        is_for_each_tree = class_weight == "balanced_subsample" and self.bootstrap
         return data.weights if is_for_each_tree else balance(data.weights, data.targets.astype(np.intp))
 
     def _keep_votes(self, found: OutOfBag) -> Any:
-        self.oob_decision_function_ = self._widened(found.probabilities.copy())
-        return accuracy_score
+        if self.n_outputs_ == 1:
+            self.oob_decision_function_ = self._widened(found.probabilities.copy())
+            return accuracy_score
+        each = indicators.probabilities(cast(Floats, found.predictions), self.classes_)
+        shape = len(found.votes), max(self.n_classes_), self.n_outputs_  # an output may have fewer classes
+        self.oob_decision_function_ = np.zeros(shape)
+        for output, shares in enumerate(each):
+            self.oob_decision_function_[:, : shares.shape[1], output] = shares
+        return _all_right
+
+    def _answers(self, found: Any) -> Any:
+        return indicators.labels(found, self.classes_) if self.n_outputs_ > 1 else found
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -13,15 +13,19 @@ from sklearn.ensemble import (
 )
 from sklearn.tree import BaseDecisionTree
 
+from purecart._support.arrays import Floats
+from purecart.criteria import squared_error
 from purecart.data.schema import Column, Schema
 from purecart.errors import ModelError, OptionError
+from purecart.learn.risks import row_losses
+from purecart.sklearn.indicators import impurity_unit, indicated
 from purecart.testing.conventions import SCIKIT_LEARN, Conventions
 from purecart.testing.imported import Imported
 from purecart.tree.forest import Forest, Model
 from purecart.tree.model import Tree
 from purecart.tree.nodes import FlatNode, unflatten
 from purecart.tree.questions import Partition, Question, Threshold
-from purecart.tree.summaries import ClassSummary, Summary, ValueSummary
+from purecart.tree.summaries import ClassSummary, Summary, ValueSummary, VectorSummary
 
 FORESTS = (RandomForestClassifier, RandomForestRegressor, ExtraTreesClassifier, ExtraTreesRegressor)
 
@@ -48,6 +52,10 @@ def from_sklearn(model: object, *, features: Sequence[str] | None = None) -> Mod
     on an array: by default they are x0, x1 and so on. `check_tree` judges the result by scikit-learn's
     conventions.
 
+    Several outputs become the targets y0, y1 and so on. A classifier's become targets such as "y0=1", which
+    predict their classes' probabilities. A regressor records only the mean of its targets' spreads, so in a
+    leaf each target gets that one: `refit` finds their own.
+
     >>> import purecart as pc
     >>> from sklearn.tree import DecisionTreeClassifier
     >>> model = DecisionTreeClassifier().fit([[1], [2]], ["a", "b"])
@@ -62,16 +70,19 @@ def from_sklearn(model: object, *, features: Sequence[str] | None = None) -> Mod
     fitted: Any = model
     if not hasattr(fitted, "n_outputs_"):
         raise ModelError("the model is not fitted: call its fit method first")
-    if fitted.n_outputs_ != 1:
-        raise ModelError(
-            f"the model has {fitted.n_outputs_} targets, and a Tree has one: fit a model for each"
-        )
-    schema = _schema(fitted, features)
+    schema, named = _schema(fitted, features), _indicated(fitted)
     alpha = float(fitted.ccp_alpha) * (2 if schema.loss == "poisson" else 1)  # it halves the deviance
+    if named:
+        alpha *= impurity_unit(schema) if fitted.criterion == "gini" else 0
     conventions = evolve(SCIKIT_LEARN, alpha=alpha or None)
     if isinstance(fitted, FORESTS):
-        return Forest([_tree(member.tree_, schema, conventions) for member in fitted.estimators_])
-    return _tree(fitted.tree_, schema, conventions)
+        return Forest([_tree(member.tree_, schema, conventions, named) for member in fitted.estimators_])
+    return _tree(fitted.tree_, schema, conventions, named)
+
+
+def _indicated(model: Any) -> dict[str, tuple[int, int]]:
+    is_wanted = model.n_outputs_ > 1 and hasattr(model, "classes_")
+    return indicated(model.classes_, squared_error) if is_wanted else {}
 
 
 def _schema(model: Any, features: Sequence[str] | None) -> Schema[object]:
@@ -96,10 +107,17 @@ def _schema(model: Any, features: Sequence[str] | None) -> Schema[object]:
             columns[position] = Column(name, "category", [value for value in values if value == value])
     loss: Any = model.criterion if model.criterion in ("absolute_error", "poisson") else "squared_error"
     criterion: Any = "entropy" if model.criterion in ("entropy", "log_loss") else "gini"
+    if model.n_outputs_ > 1:
+        return Schema(
+            columns, targets=_indicated(model) or [f"y{i}" for i in range(model.n_outputs_)], loss=loss
+        )
     return Schema(columns, getattr(model, "classes_", ()), loss=loss, criterion=criterion)
 
 
-def _tree(source: Any, schema: Schema[object], conventions: Conventions) -> Tree[object]:
+def _tree(
+    source: Any, schema: Schema[object], conventions: Conventions, indicators: dict[str, tuple[int, int]]
+) -> Tree[object]:
+    summaries = _vectors(source, schema, indicators) if schema.targets else _summaries(source, schema)
     children = zip(source.children_left.tolist(), source.children_right.tolist(), strict=True)
     arrays = (source.feature, source.threshold, source.missing_go_to_left)
     asked = zip(*(array.tolist() for array in arrays), strict=True)
@@ -107,9 +125,7 @@ def _tree(source: Any, schema: Schema[object], conventions: Conventions) -> Tree
         FlatNode(summary)
         if pair[0] < 0
         else FlatNode(summary, _question(source, node, schema, *question), pair)
-        for node, (summary, pair, question) in enumerate(
-            zip(_summaries(source, schema), children, asked, strict=True)
-        )
+        for node, (summary, pair, question) in enumerate(zip(summaries, children, asked, strict=True))
     ]
     return Imported(unflatten(nodes), schema, conventions)
 
@@ -121,11 +137,38 @@ def _summaries(source: Any, schema: Schema[object]) -> Sequence[Summary]:
         counts = values * weights[:, None]
         are_whole = (np.rint(counts) / weights[:, None] == values).all(axis=1, keepdims=True)
         return list(map(ClassSummary, rows, np.where(are_whole, np.rint(counts), counts).tolist()))
-    impurity = np.nan_to_num(source.impurity, posinf=0).clip(min=0)
-    spreads = {"squared_error": np.sqrt(impurity), "absolute_error": impurity, "poisson": 2 * impurity}
-    return list(
-        map(ValueSummary, rows, weights.tolist(), values[:, 0].tolist(), spreads[schema.loss].tolist())
-    )
+    spreads = _as_spreads(_losses(source, schema), schema)
+    return list(map(ValueSummary, rows, weights.tolist(), values[:, 0].tolist(), spreads.tolist()))
+
+
+def _losses(source: Any, schema: Schema[object]) -> Floats:
+    impurity: Floats = np.nan_to_num(source.impurity, posinf=0).clip(min=0)
+    return 2 * impurity if schema.loss == "poisson" else impurity
+
+
+def _as_spreads(losses: Floats, schema: Schema[object]) -> Floats:
+    return np.sqrt(losses) if schema.loss == "squared_error" else losses
+
+
+def _vectors(
+    source: Any, schema: Schema[object], indicators: dict[str, tuple[int, int]]
+) -> Sequence[Summary]:
+    weights = source.weighted_n_node_samples
+    if indicators:
+        values = source.value[:, *np.transpose([*indicators.values()])]
+        losses = (values * (1 - values)).clip(min=0)
+    else:
+        values = source.value[:, :, 0]
+        losses = np.outer(_losses(source, schema), np.ones(values.shape[1]))
+        alone: Schema[object] = Schema((), loss=schema.loss)
+        # About a mean, a branch's loss is its children's, and that of their means from its own.
+        for node in np.flatnonzero((source.children_left >= 0) & (schema.loss != "absolute_error"))[::-1]:
+            pair = [source.children_left[node], source.children_right[node]]
+            losses[node] = (
+                weights[pair] / weights[node] @ (losses[pair] + row_losses(values[node], values[pair], alone))
+            )
+    figures = source.n_node_samples, weights, values, _as_spreads(losses, schema)
+    return list(map(VectorSummary, *(array.tolist() for array in figures)))
 
 
 def _question(

@@ -76,15 +76,16 @@ def _by_position(column: Any) -> Any:
 def as_target(y: object) -> Any:
     if y is None:
         raise DataError("fit requires y to be passed, but the target y is None")
+    if sparse.issparse(y):
+        raise DataError("sparse multilabel-indicator for y is not supported: pass y.toarray()")
     column = _by_position(y)
     if len(column.shape) == 1:
         return column
     if column.shape[1:] == (1,):
         return column_or_1d(column, warn=True)
-    raise DataError(
-        f"y should be a 1d array, not of shape {column.shape}. Multi-output and multilabel targets are not "
-        "supported: wrap the estimator in MultiOutputClassifier or MultiOutputRegressor"
-    )
+    if len(column.shape) == 2 and column.shape[1]:
+        return column
+    raise DataError(f"y should be a 1d array or a dense 2d array, not of shape {column.shape}")
 
 
 def as_weights(sample_weight: object, rows: int) -> Any:

@@ -35,12 +35,10 @@ VALUE_CRITERIA: Mapping[str, Criterion] = {
 }
 
 
-def criterion_of(
-    given: str | Criterion | SplitCriterion, data: Dataset[object]
-) -> Criterion | SplitCriterion:
+def criterion_of(given: str | Criterion | SplitCriterion, of_classes: bool) -> Criterion | SplitCriterion:
     if callable(given):
         return given
-    named = CLASS_CRITERIA if data.classes else VALUE_CRITERIA
+    named = CLASS_CRITERIA if of_classes else VALUE_CRITERIA
     options.one_of("criterion", given, named)
     return named[given]
 
@@ -49,11 +47,6 @@ def impurity_of(recipe: Recipe, schema: Schema[object]) -> Criterion:
     """What importances and `ccp_alpha` are in: Gini or the variance, for a function of both children."""
     own: Any = recipe.criterion
     return growth_criterion(schema, own if criteria.nodes_taken(own) == 1 else None)
-
-
-def impurity_unit(criterion: object) -> float:
-    """scikit-learn's unit of impurity, in ours: it measures half the Poisson deviance."""
-    return 2.0 if criterion is criteria.poisson else 1.0
 
 
 def is_share(value: object) -> bool:
@@ -143,7 +136,21 @@ def categorical_of(given: Categorical, table: Table) -> list[str]:
     )
 
 
-def class_weights_of(given: ClassWeight, data: Dataset[object]) -> Floats:
+def for_each_output(class_weight: object, outputs: int) -> Sequence[object]:
+    """The `class_weight` of each of several outputs, or none at all."""
+    if class_weight is None:
+        return []
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        return [class_weight] * outputs
+    if not isinstance(class_weight, list | tuple) or len(class_weight) != outputs:
+        raise OptionError(
+            f"for {outputs} outputs, class_weight must be 'balanced' or a list of {outputs} dicts, "
+            f"not {class_weight!r:.60}"
+        )
+    return class_weight
+
+
+def class_weights_of(given: object, data: Dataset[object]) -> Floats:
     """The weight that each row gets from its class."""
     positions = data.targets.astype(np.intp)
     if isinstance(given, str) and given == "balanced":

@@ -46,7 +46,7 @@ class TreeEstimator(Estimator[Tree[object]]):
         """The `ccp_alphas` at which the full tree shrinks, and its leaves' total `impurities` at each."""
         full = clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight)
         criterion = parameters.impurity_of(full.recipe_, full.model_.schema)
-        path, unit = pruning_path(full.model_, risk=criterion), parameters.impurity_unit(criterion)
+        path, unit = pruning_path(full.model_, risk=criterion), self._impurity_unit(full.model_.schema)
         return Bunch(ccp_alphas=np.array(path.alphas) / unit, impurities=np.array(path.risks) / unit)
 
     @property
@@ -67,7 +67,8 @@ class TreeEstimator(Estimator[Tree[object]]):
 class TreeClassifier(Classifier[Tree[object]], TreeEstimator):
     """A classification tree (Breiman et al., 1984), with the parameters of `DecisionTreeClassifier`.
 
-    X may hold text, dates and gaps. `criterion` may also be "misclassification", "twoing", "hellinger" or a
+    X may hold text, dates and gaps, and y a column for each of several outputs or labels.
+    `criterion` may also be "misclassification", "twoing", "hellinger" or a
     function. `categories`, `shrink` and `monotonic_class` are as in `cart`, and `n_jobs` limits the threads
     for a large table. After `fit`, `model_` is the immutable `Tree`, and `recipe_` is what it was grown with.
 

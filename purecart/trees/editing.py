@@ -10,6 +10,7 @@ from attrs import evolve
 from purecart._support import options
 from purecart._support.loading import Backend
 from purecart.data.dataset import Dataset
+from purecart.data.encode import with_targets_of
 from purecart.data.schema import Label, Schema
 from purecart.errors import DataError, OptionError, warn
 from purecart.learn.recipes import Recipe
@@ -101,6 +102,7 @@ def grow_below(
     recipe = Recipe() if recipe is None else recipe
     options.instance("recipe", recipe, Recipe, "from cart, id3 or c45")
     options.instance("data", data, Dataset, "from classification or regression")
+    data = with_targets_of(tree.schema, data)
     if (data.weighted().schema.columns, data.weighted().classes) != (tree.schema.columns, tree.classes):
         raise DataError(
             "the data's columns, categories or classes are not the tree's: pass the rows that it was grown on"

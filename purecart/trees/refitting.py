@@ -14,7 +14,7 @@ from purecart._support.loading import Backend, falls_back
 from purecart._support.threads import in_threads, with_progress, worker_count
 from purecart.backends.choice import compiles_summaries
 from purecart.data.dataset import Dataset
-from purecart.data.encode import encode, encode_targets
+from purecart.data.encode import encode, encode_targets, with_targets_of
 from purecart.data.schema import Label
 from purecart.errors import DataError
 from purecart.learn.ordering import canonical_order, missing_masks
@@ -77,17 +77,12 @@ def refit(
     """
     trees, schema = trees_of(model), model.schema
     options.instance("data", data, Dataset, "from classification or regression")
-    data = data.weighted()
+    data = with_targets_of(schema, data).weighted()
     targets, matrix = encode_targets(schema, data), checked(model, encode(schema, data))
     if schema.classes and targets.max() == len(schema.classes):
         raise DataError(
             f"the model never saw the class {data.labels.tolist()[targets.argmax()]!r}: drop its rows"
         )
-    data = (
-        evolve(data, schema=evolve(data.schema, targets=schema.targets), targets=targets)
-        if schema.targets
-        else data
-    )
     rates = prepare(data, Recipe(criterion=criteria.poisson)) if schema.loss == "poisson" else None
     order = canonical_order(
         data, data.weights, *missing_masks(matrix.T if any(map(shares_rows, trees)) else ())

@@ -5,6 +5,7 @@ from typing import overload
 from attrs import evolve
 
 from purecart._support import options
+from purecart.data.read.targets import are_unnamed
 from purecart.errors import ModelError
 from purecart.tree.forest import Forest, Model, trees_of
 from purecart.tree.model import Tree, from_packed, packed_form
@@ -17,7 +18,7 @@ def one_target(model: Forest[float], name: str) -> Forest[float]: ...
 def one_target(model: Model[float], name: str) -> Model[float]:
     """The same questions, predicting just one of a model's several targets.
 
-    It serves whatever takes a single target, such as `to_sql`, `shapley` or `partial_dependence`. A forest's
+    It serves whatever takes a single target, such as `to_sql`, `explain` or `partial_dependence`. A forest's
     rows were drawn with all the targets, so the result has none out of bag.
 
     >>> import purecart as pc
@@ -29,8 +30,10 @@ def one_target(model: Model[float], name: str) -> Model[float]:
     if not whole.targets:
         raise ModelError("one_target takes a model of several targets, and this has only one")
     options.one_of("name", name, whole.targets)
-    roles = [(role, column and name if role == "target" else column) for role, column in whole.roles]
-    schema, position = evolve(whole, targets=(), roles=roles), whole.targets.index(name)
+    roles = dict(whole.roles)
+    if roles.get("target") or are_unnamed(whole.targets):  # a frame's column may be unlike the table's
+        roles["target"] = name
+    schema, position = evolve(whole, targets=(), roles=roles.items()), whole.targets.index(name)
 
     def narrowed(tree: Tree[object]) -> Tree[float]:
         packed = packed_form(tree)

@@ -109,7 +109,6 @@ def test_features_can_be_named():
     [
         (LinearRegression(), "takes a decision tree"),
         (trees.DecisionTreeClassifier(), "not fitted"),
-        (trees.DecisionTreeRegressor().fit([[1], [2]], [[1, 2], [3, 4]]), "2 targets"),
     ],
 )
 def test_other_models_are_refused(model, words):

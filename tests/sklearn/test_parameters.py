@@ -265,8 +265,8 @@ def test_a_bad_parameter_is_refused_by_its_own_name(name, value):
 def test_what_is_not_supported_is_refused_by_name():
     with pytest.raises(pc.OptionError, match="oob_score needs bootstrap"):
         ForestClassifier(bootstrap=False, oob_score=True).fit(X, LABELS)
-    with pytest.raises(pc.DataError, match="Multi-output"):
-        TreeRegressor().fit(X, X)
+    with pytest.raises(pc.DataError, match="y should be a 1d array or a dense 2d array"):
+        TreeRegressor().fit(X, np.zeros((len(X), 2, 2)))
     forest = ForestClassifier(1, max_depth=1).fit(X, LABELS)
     with pytest.raises(AttributeError, match="no tree_: use model_"):
         _ = forest.estimators_[0].tree_

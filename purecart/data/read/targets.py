@@ -48,13 +48,18 @@ def check_distinct(names: list[str]) -> None:
             raise DataError(f"the target {name!r} is given {count} times: give each once, or rename them")
 
 
+def are_unnamed(names: tuple[str, ...]) -> bool:
+    """Whether some targets have the names that an array's columns get."""
+    return names == tuple(f"y{i}" for i in range(len(names)))
+
+
 def target_positions(wanted: tuple[str, ...], given: tuple[str, ...], wanter: str, giver: str) -> list[int]:
     """Where some targets are among others: by name, or by position if either side came from an array."""
     positions = {name: position for position, name in enumerate(given)}
-    are_unnamed = any(names == tuple(f"y{i}" for i in range(len(names))) for names in (wanted, given))
-    if wanted and positions.keys() >= set(wanted) and (len(wanted) == len(given) or not are_unnamed):
+    by_position = are_unnamed(wanted) or are_unnamed(given)
+    if wanted and positions.keys() >= set(wanted) and (len(wanted) == len(given) or not by_position):
         return [positions[name] for name in wanted]
-    if len(wanted) == len(given) and are_unnamed:
+    if len(wanted) == len(given) and by_position:
         return list(range(len(given)))
     own, other = (f"the targets {list(names)!r:.200}" if names else "one target" for names in (wanted, given))
     raise DataError(f"{wanter} {own}, but {giver} have {other}: give both the same targets")

@@ -212,7 +212,7 @@ def to_python(model: Model[object], *, name: str = "predict", output: Output = "
     >>> module["risk"]({"age": 22}), module["risk"]({"age": None})
     ('low', 'high')
     """
-    check_output(model, output)
+    check_output(model, output, "to_python")
     if not isinstance(name, str) or not name.isidentifier() or name in RESERVED:
         raise OptionError(f"name must be an identifier that is not a built-in or a keyword, unlike {name!r}")
     syntax = Python(model.schema, f"_{name}_")

@@ -72,7 +72,7 @@ def to_sql(
       ELSE 'high'
     END
     """
-    check_output(model, output)
+    check_output(model, output, "to_sql")
     options.one_of("dialect", dialect, get_args(Dialect))
     sql = Conditions(DIALECTS[dialect](), model.schema, {} if columns is None else columns)
     _check_names(model, sql)

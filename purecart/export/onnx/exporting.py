@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING
 
 from purecart._support import options
 from purecart._support.extras import require
-from purecart.tree.forest import Model
+from purecart.data.schema import check_one_target
+from purecart.tree.forest import Model, trees_of
 
 if TYPE_CHECKING:
     import onnx
@@ -29,6 +30,7 @@ def to_onnx(model: Model[object], *, missing_text: str = "<missing>") -> "onnx.M
     [['low', 'high'], [[0.0, 1.0], [1.0, 0.0]]]
     """
     options.instance("missing_text", missing_text, str, "such as '<missing>'")
+    check_one_target(trees_of(model)[0].schema, "to_onnx")
     require("onnx", extra="onnx", purpose="to_onnx")
     from purecart.export.onnx.assembly import assemble
 
