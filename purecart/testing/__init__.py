@@ -1,14 +1,15 @@
 """Check anyone's tree, and give anyone's learner our laws.
 
-Only generating cases needs Hypothesis: `strategies`, `check_learner` and `check_criterion`.
+Only `strategies` and `check_criterion` need Hypothesis.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from purecart.testing.boosters import from_lightgbm, from_xgboost
+from purecart.testing.cases.scope import Scope
 from purecart.testing.checker import assert_tree, check_tree
-from purecart.testing.conformance import Conformance, Failure, assert_conforms, check_cases, check_learner
+from purecart.testing.conformance import assert_conforms, check_cases, check_learner
 from purecart.testing.conventions import (
     LIGHTGBM,
     PURECART,
@@ -28,6 +29,7 @@ from purecart.testing.criterion_laws import (
     is_zero_just_when_pure,
 )
 from purecart.testing.differences import Difference, diff
+from purecart.testing.failures import Conformance, Failure
 from purecart.testing.forest_checks import check_forest
 from purecart.testing.forests import (
     FOREST_LAWS,
@@ -44,15 +46,18 @@ from purecart.testing.laws import (
     Law,
     Learner,
     counts_weight_as_copies,
+    finds_columns_by_name,
     fits_consistent_rows,
     grows_a_right_tree,
     ignores_increasing_maps,
+    ignores_other_rows,
     ignores_row_order,
     ignores_target_scale,
     ignores_target_shift,
     ignores_weight_scale,
     ignores_weight_zero,
     is_repeatable,
+    predicts_new_rows,
     summaries_add_up,
 )
 from purecart.testing.pruning import (
@@ -98,6 +103,7 @@ __all__ = [
     "Learner",
     "RawTable",
     "Report",
+    "Scope",
     "assert_conforms",
     "assert_tree",
     "check_cases",
@@ -112,6 +118,7 @@ __all__ = [
     "depends_on_shares_alone",
     "diff",
     "every_pruning",
+    "finds_columns_by_name",
     "fits_consistent_rows",
     "forest_ignores_row_order",
     "forest_ignores_workers",
@@ -123,6 +130,7 @@ __all__ = [
     "gives_shapley_values",
     "grows_a_right_tree",
     "ignores_increasing_maps",
+    "ignores_other_rows",
     "ignores_row_order",
     "ignores_target_scale",
     "ignores_target_shift",
@@ -136,6 +144,7 @@ __all__ = [
     "is_zero_just_when_pure",
     "merging_is_associative",
     "one_tree_is_cart",
+    "predicts_new_rows",
     "restate",
     "shrink",
     "summaries_add_up",

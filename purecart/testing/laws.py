@@ -1,20 +1,26 @@
 """Laws for a learner. Each is a function of one table and one recipe, and raises an AssertionError."""
 
 import math
-from collections.abc import Callable
-from typing import Any, Protocol, TypeAlias, cast
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from attrs import evolve, frozen
 from numpy.typing import ArrayLike
+from toolz import groupby, unique
 
 from purecart import criteria
+from purecart._support.arrays import Floats
 from purecart.learn.recipes import Recipe
 from purecart.testing.checker import check_tree
 from purecart.testing.conventions import DEFAULT, Conventions, restate
 from purecart.testing.differences import diff
+from purecart.testing.imported import conventions_of
+from purecart.testing.new_rows import new_rows
 from purecart.testing.raw import RawTable
-from purecart.testing.report import require
+from purecart.testing.report import Report, require
+from purecart.testing.settled import is_local, settled
 from purecart.testing.summary_checks import CLOSE
 from purecart.tree.model import Tree
 from purecart.tree.nodes import Branch, preorder
@@ -43,6 +49,15 @@ class Inapplicable(Exception):
     """The law says nothing about this case. The suite counts these, and never calls them a pass."""
 
 
+class Faulty(AssertionError):
+    """The checker found faults. `problems` has the report on each kind of them."""
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(str(report))
+        kinds = groupby(lambda fault: fault.kind, report.faults).items()
+        self.problems = {kind: str(Report(faults=tuple(of), nodes=report.nodes)) for kind, of in kinds}
+
+
 def _applies(holds: object, reason: str) -> None:
     if not holds:
         raise Inapplicable(reason)
@@ -69,10 +84,43 @@ class _Fit:
                 predict(restate(self.model, self.conventions), rows.data, backend="definition").tolist()
             )
         found = np.asarray(self.model(rows))
-        require(
-            found.shape == (len(rows),), f"it predicts an array of shape {found.shape} for {len(rows)} rows"
-        )
+        shape = (len(rows), *self.table.data.targets.shape[1:])
+        require(found.shape == shape, f"it predicts an array of shape {found.shape}, not {shape}")
         return list(found.tolist())
+
+    def on_training_rows(self, predictions: Sequence[Any]) -> dict[int, Any]:
+        """Those of the rows that have weight, by position."""
+        return {row: predictions[row] for row in np.flatnonzero(self.table.data.weights).tolist()}
+
+    @cached_property
+    def close(self) -> Floats:
+        """How far a predicted value may be off, apart from the rounding of a shifted target."""
+        conventions = DEFAULT if isinstance(self.model, Tree) else self.conventions
+        values = self.table.data.weighted().targets
+        spread: Floats = max(CLOSE, conventions.tolerance) * (values.max(0) / 2 - values.min(0) / 2)
+        steps = len(values) + 1 + FLOAT32_STEPS * conventions.float32
+        return spread + steps * math.ulp(abs(values).max())
+
+    def agrees(self, wanted: Any, found: Any, offset: float = 0.0) -> bool:
+        """Whether two predictions are the same, up to rounding if they are values."""
+        if found == wanted or self.table.task == "classification":
+            return bool(found == wanted)
+        return bool(
+            (abs(np.subtract(found, wanted)) <= self.close + (len(self.table) + 1) * math.ulp(offset)).all()
+        )
+
+    def mismatch(
+        self,
+        wanted: Mapping[int, Any],
+        found: Sequence[Any],
+        offset: float = 0.0,
+        rows: RawTable | None = None,
+    ) -> str | None:
+        """The first row whose predictions differ. Rows that are new are written out."""
+        for row, value in wanted.items():
+            if not self.agrees(value, found[row], offset):
+                return f"it predicts {found[row]!r} for {_shown(rows, row)}, not {value!r}"
+        return None
 
     def may_vary(self) -> bool:
         """Whether it is as right as can be told, and ties leave room for another right model."""
@@ -82,39 +130,41 @@ class _Fit:
         return not report.faults and (tree is self.model or bool(report.ties) or not report.ok)
 
 
+def _shown(rows: RawTable | None, row: int) -> str:
+    return (
+        f"the new row { ({name: cells[row] for name, cells in rows.columns.items()}) }"
+        if rows
+        else f"row {row}"
+    )
+
+
 def _reference(table: RawTable, recipe: Recipe) -> Tree[object]:
     return grow(table.data, recipe, backend="definition")
 
 
 def _fit(learner: Learner, table: RawTable, recipe: Recipe, conventions: Conventions) -> _Fit:
+    if table.task == "survival":
+        _applies(np.array(table.target)[:, 1] @ _weights(table), "no event is left")
     model = learner(table, recipe)
     require(isinstance(model, Tree) or callable(model), f"it returns {model!r:.60}, not a Tree or a function")
-    return _Fit(model, table, recipe, conventions)
+    return _Fit(
+        model, table, recipe, conventions_of(model, conventions) if isinstance(model, Tree) else conventions
+    )
 
 
-def _values(table: RawTable) -> tuple[float, ...]:
+def _predictor(learner: Learner, table: RawTable, recipe: Recipe, conventions: Conventions) -> _Fit:
+    fit = _fit(learner, table, recipe, conventions)
+    _applies(not isinstance(fit.model, Tree), "a tree's questions are checked themselves")
+    return fit
+
+
+def _values(table: RawTable) -> Floats:
     """The target of a regression."""
-    return cast(tuple[float, ...], table.target)
+    return np.array(table.target, float)
 
 
 def _weights(table: RawTable) -> list[float]:
     return list(table.weights or [1] * len(table))
-
-
-def _mismatch(fit: _Fit, wanted: list[Any], found: list[Any], offset: float = 0.0) -> str | None:
-    """The first row with weight whose predictions differ, by more than rounding if they are values."""
-    table, conventions = fit.table, DEFAULT if isinstance(fit.model, Tree) else fit.conventions
-    rows = [row for row, weight in enumerate(_weights(table)) if weight]
-    if table.task == "classification":
-        wrong = (row for row in rows if found[row] != wanted[row])
-    else:
-        values = _values(table)
-        low, high = (extreme(values[row] for row in rows) for extreme in (min, max))
-        steps = len(rows) + 1 + FLOAT32_STEPS * conventions.float32
-        close = max(CLOSE, conventions.tolerance) * (high / 2 - low / 2)
-        close += steps * math.ulp(max(-low, high, offset))
-        wrong = (row for row in rows if not abs(found[row] - wanted[row]) <= close)
-    return next((f"it predicts {found[row]!r} for row {row}, not {wanted[row]!r}" for row in wrong), None)
 
 
 def _is_unchanged(
@@ -128,47 +178,103 @@ def _is_unchanged(
     rows: RawTable | None = None,
     shift: float = 0.0,
     scale: float = 1.0,
+    excuses_ties: bool = True,
 ) -> None:
     """The model of `changed` must predict for `rows` as that of `table` does, given a map of the target."""
     before, after = (_fit(learner, each, recipe, conventions) for each in (table, changed))
     found = after.predictions(rows or table)
     if table.task == "regression":
-        found = [(value - shift) / scale for value in found]
-    fault = _mismatch(before, before.predictions(), found, shift)
+        found = ((np.array(found) - shift) / scale).tolist()
+    fault = before.mismatch(before.on_training_rows(before.predictions()), found, shift)
     if not fault and rows is None and isinstance(before.model, Tree) and isinstance(after.model, Tree):
         parting = diff(before.model, after.model, table.data, recipe, conventions=conventions)
         fault = str(parting) if parting and parting.questions != (None, None) else None
     if fault:
-        _applies(conventions.ties == "first" or not (before.may_vary() and after.may_vary()), "a tie")
+        excuses_ties = excuses_ties and conventions.ties != "first"
+        _applies(not (excuses_ties and before.may_vary() and after.may_vary()), "a tie")
         raise AssertionError(f"with {change}, {fault}")
 
 
 def grows_a_right_tree(
     learner: Learner, table: RawTable, recipe: Recipe, conventions: Conventions = DEFAULT
 ) -> None:
-    """A tree passes `check_tree`. A predictor agrees with the one right tree, where there are no ties."""
+    """A tree passes `check_tree`. A predictor agrees with the right trees on each row where they all do."""
     fit = _fit(learner, table, recipe, conventions)
     if isinstance(fit.model, Tree):
         report = check_tree(fit.model, table.data, recipe, conventions=conventions)
-        require(not report.faults, str(report))
+        if report.faults:
+            raise Faulty(report)
         _applies(report.ok, "beyond the checker")
+        return
+    if is_local(recipe):
+        wanted = settled(table, recipe, conventions, table)
     else:
-        _applies(not fit.may_vary(), "a tie")
-        wanted = _Fit(_reference(table, recipe), table, recipe, DEFAULT).predictions()
-        fault = _mismatch(fit, wanted, fit.predictions())
-        require(not fault, f"{fault} as the only right tree does")
+        right = _Fit(_reference(table, recipe), table, recipe, DEFAULT)
+        wanted = {} if fit.may_vary() else right.on_training_rows(right.predictions())
+    _applies(wanted, "a tie")
+    fault = fit.mismatch(wanted, fit.predictions())
+    require(not fault, f"{fault} as every right tree does")
+
+
+def predicts_new_rows(
+    learner: Learner, table: RawTable, recipe: Recipe, conventions: Conventions = DEFAULT
+) -> None:
+    """On rows outside training, a predictor agrees with the right trees wherever they all do.
+
+    Elsewhere it still gives the prediction of some leaf, and so of some training row.
+    """
+    fit, rows = _predictor(learner, table, recipe, conventions), new_rows(table)
+    found, wanted = fit.predictions(rows), settled(table, recipe, conventions, rows)
+    fault = fit.mismatch(wanted, found, rows=rows)
+    require(not fault, f"{fault} as every right tree does")
+    if recipe.missing != "fractional":  # which mixes leaves
+        leaves = list(unique(fit.on_training_rows(fit.predictions()).values(), key=repr))
+        for row in unique(range(len(rows)), key=lambda row: repr(found[row])):
+            is_known = found[row] in leaves or any(fit.agrees(leaf, found[row]) for leaf in leaves)
+            require(is_known, f"it predicts {found[row]!r} for {_shown(rows, row)}, and for no training row")
+    _applies(wanted, "a tie")
+
+
+def ignores_other_rows(
+    learner: Learner, table: RawTable, recipe: Recipe, conventions: Conventions = DEFAULT
+) -> None:
+    """A predictor's answer for a row is the same alone, in a few rows, and anywhere among a thousand."""
+    fit, rows = _predictor(learner, table, recipe, conventions), new_rows(table)
+    together = fit.predictions(rows)
+    for batch in ([0], [1], [2], [5, 4, 3], [row * 7 % (len(rows) - 1) for row in range(1100)]):
+        others = rows.take(batch)
+        fault = fit.mismatch(
+            dict(enumerate(together[row] for row in batch)), fit.predictions(others), rows=others
+        )
+        require(not fault, f"in a batch of {len(batch):,}, {fault} as in one of {len(rows)}")
+
+
+def finds_columns_by_name(
+    learner: Learner, table: RawTable, recipe: Recipe, conventions: Conventions = DEFAULT
+) -> None:
+    """The order of the columns that a predictor is given changes nothing."""
+    _applies(list(table.columns) == [f"x{i}" for i in range(len(table.columns))], "the matrix would change")
+    _applies(len(table.columns) > 1, "one column has one order")
+    fit = _predictor(learner, table, recipe, conventions)
+    turned = evolve(table, columns=dict(reversed(table.columns.items())))
+    fault = fit.mismatch(dict(enumerate(fit.predictions())), fit.predictions(turned))
+    require(not fault, f"with the columns in reverse order, {fault}")
 
 
 def fits_consistent_rows(
     learner: Learner, table: RawTable, recipe: Recipe, conventions: Conventions = DEFAULT
 ) -> None:
     """Without limits or shrinkage, a tree predicts each training row, unless equal rows differ in target."""
-    _applies(conventions.zero_gain != "refused", "a learner that refuses zero gains may stop early")
+    may_stop = conventions.zero_gain == "refused" or conventions.waive & {"zero gain", "stopped early"}
+    _applies(not may_stop, "the learner may stop early")
+    _applies(table.task != "survival", "a risk is no row's target")
     _, firsts = np.unique([str(row) for row in (table.matrix + 0.0).tolist()], return_index=True)
     _applies(any(_weights(table)[row] for row in firsts), "no weight is left")
     distinct = table.take(sorted(firsts))
-    fit = _fit(learner, distinct, Recipe(criterion=recipe.criterion, shrink=0), conventions)
-    fault = _mismatch(fit, list(distinct.target), fit.predictions())
+    fit = _fit(
+        learner, distinct, Recipe(criterion=recipe.criterion, categories="subsets", shrink=0), conventions
+    )
+    fault = fit.mismatch(fit.on_training_rows(distinct.target), fit.predictions())
     require(not fault, f"on distinct rows and with no limits, {fault}")
 
 
@@ -183,7 +289,7 @@ def summaries_add_up(
     def amounts(summary: Summary) -> tuple[float, ...]:
         return summary.counts if isinstance(summary, ClassSummary) else (summary.weight,)
 
-    weight, total = tree.root.summary.weight, math.fsum(_weights(table))
+    weight, total = tree.root.summary.weight, math.fsum(table.data.weights)
     require(math.isclose(weight, total, rel_tol=CLOSE), f"the root has a weight of {weight}, not {total}")
     for branch in (node for node in preorder(tree.root) if isinstance(node, Branch)):
         own, below = amounts(branch.summary), np.sum([amounts(c.summary) for c in branch.children], axis=0)
@@ -195,7 +301,9 @@ def is_repeatable(
     learner: Learner, table: RawTable, recipe: Recipe, conventions: Conventions = DEFAULT
 ) -> None:
     """The same table gives the same model again, ties and all."""
-    _is_unchanged(learner, table, recipe, evolve(conventions, ties="first"), "the same table again", table)
+    _is_unchanged(
+        learner, table, recipe, conventions, "the same table again", evolve(table), excuses_ties=False
+    )
 
 
 def ignores_row_order(
@@ -291,8 +399,8 @@ def ignores_target_shift(
     _applies(table.task == "regression" and recipe.criterion in (None, *criteria.FOR_VALUES[:2]), "no shift")
     _applies(not recipe.monotonic, "the margin of a monotonic constraint grows with the target")
     shift = 2.0**30
-    shifted = evolve(table, target=[y + shift for y in _values(table)])
-    _applies([y - shift for y in _values(shifted)] == list(table.target), "the shift would round the targets")
+    shifted = evolve(table, target=(_values(table) + shift).tolist())
+    _applies((_values(shifted) - shift == _values(table)).all(), "the shift would round the targets")
     _is_unchanged(
         learner, table, recipe, conventions, "2**30 added to the target", shifted, rows=table, shift=shift
     )
@@ -307,8 +415,8 @@ def ignores_target_scale(
     recipe = evolve(recipe, min_gain=0.0, shrink=0)
     for power in (-40, 40):
         scale = 2.0**power
-        scaled = evolve(table, target=[y * scale for y in _values(table)])
-        _applies([y / scale for y in _values(scaled)] == list(table.target), "the targets would round")
+        scaled = evolve(table, target=(_values(table) * scale).tolist())
+        _applies((_values(scaled) / scale == _values(table)).all(), "the targets would round")
         change = f"the target times 2**{power}"
         _is_unchanged(learner, table, recipe, conventions, change, scaled, rows=table, scale=scale)
 
@@ -317,6 +425,7 @@ LAWS: tuple[Law, ...] = (
     grows_a_right_tree,
     fits_consistent_rows,
     summaries_add_up,
+    predicts_new_rows,
     is_repeatable,
     ignores_row_order,
     ignores_weight_zero,
@@ -325,4 +434,8 @@ LAWS: tuple[Law, ...] = (
     ignores_increasing_maps,
     ignores_target_shift,
     ignores_target_scale,
+    ignores_other_rows,
+    finds_columns_by_name,
 )
+OF_WEIGHTS: tuple[Law, ...] = (ignores_weight_zero, counts_weight_as_copies, ignores_weight_scale)
+OF_CHANGES = LAWS[LAWS.index(is_repeatable) :]

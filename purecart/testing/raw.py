@@ -1,6 +1,7 @@
 """A small table in plain Python values, which any learner can read and a person can paste."""
 
 import math
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
@@ -15,10 +16,10 @@ from purecart.data.dataset import Dataset
 from purecart.data.read.levels import end_to_end
 from purecart.data.read.tables import check_present
 from purecart.data.schema import Column
-from purecart.errors import DataError
-from purecart.trees.reading import classification, regression
+from purecart.errors import DataError, DataWarning
+from purecart.trees.reading import classification, regression, survival
 
-Task: TypeAlias = Literal["classification", "regression"]
+Task: TypeAlias = Literal["classification", "regression", "survival"]
 Cells: TypeAlias = tuple[object, ...]
 
 
@@ -42,6 +43,8 @@ class RawTable:
 
     Attributes:
         columns: The values of each feature, with None for a gap.
+        target: A label or a number for each row. For survival it is a pair: the time, and whether that ended
+            in the event.
         ordered: For each column of ordered categories, its values from lowest to highest.
 
     >>> table = RawTable("classification", {"x": [1, None, 3]}, ["a", "b", "a"])
@@ -63,9 +66,19 @@ class RawTable:
     @cached_property
     def data(self) -> Dataset[object]:
         """The table as purecart takes it."""
-        make = classification if self.task == "classification" else regression
         texts = [name for name, cells in self.columns.items() if any(isinstance(c, str) for c in cells)]
-        data = make(dict(self.columns), self.target, weights=self.weights, categorical=texts)
+        makers: dict[Task, Any] = {
+            "classification": classification,
+            "regression": regression,
+            "survival": survival,
+        }
+        target = zip(*self.target, strict=True) if self.task == "survival" else [self.target]  # type: ignore[arg-type]
+        with warnings.catch_warnings(
+            action="ignore", category=DataWarning
+        ):  # a test's table is odd on purpose
+            data = makers[self.task](
+                dict(self.columns), *map(list, target), weights=self.weights, categorical=texts
+            )
         columns, codes = list(data.schema.columns), data.codes.copy()
         levels = [data.levels(position)[:-1] for position in range(len(columns))]
         for name, order in self.ordered.items():
@@ -85,9 +98,12 @@ class RawTable:
     def matrix(self) -> Floats:
         """The features as rows of numbers: NaN for a gap, and microseconds for a time.
 
-        A category is its rank, which for an unordered column depends on the table's other rows.
+        A category is its rank, which for an unordered column depends on the table's other rows. Columns
+        that are named as an array's are, x0, x1 and so on, come in that order.
         """
-        return np.column_stack([self.data.numbers(name) for name in self.columns])
+        numbered = [f"x{i}" for i in range(len(self.columns))]
+        names = numbered if set(numbered) == set(self.columns) else self.columns
+        return np.column_stack([self.data.numbers(name) for name in names])
 
     def take(self, rows: Sequence[int]) -> "RawTable":
         """The rows at some positions, which may repeat."""

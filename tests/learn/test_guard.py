@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 import purecart as pc
 import purecart.testing as pt
 from purecart.learn import score, start
-from purecart.testing.strategies import EXTREME_WEIGHTS, PLAIN_WEIGHTS, recipes
+from purecart.testing.cases.small import EXTREME_WEIGHTS, PLAIN_WEIGHTS
+from purecart.testing.strategies import recipes
 
 
 @st.composite

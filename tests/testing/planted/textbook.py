@@ -26,16 +26,31 @@ class Learner:
         self.x = {name: self.read(name, cells) for name, cells in table.columns.items()}
         self.y = self.targets()
         self.w = self.weights()
+        self.unit = (
+            2.0**500 if self.is_regression and abs(self.y).max() > 1e150 else 1.0
+        )  # or squares overflow
         self.root = self.grow(self.rows(), 0)
 
     @classmethod
     def fit(cls, table, recipe):
-        return pt.from_dicts(cls(table, recipe).root, table.data, recipe)
+        learner = cls(table, recipe)
+        return pt.from_dicts(learner.exported(learner.root), table.data, recipe)
+
+    def exported(self, node):
+        """A threshold on ordered categories is written as the two groups that it makes."""
+        if "children" not in node:
+            return node
+        node = node | {"children": [self.exported(child) for child in node["children"]]}
+        if "threshold" in node and (order := self.table.data.schema.column(node["feature"]).categories):
+            threshold = node.pop("threshold")
+            count = sum(rank <= threshold for rank in range(len(order)))
+            node["groups"] = [order[:count], order[count:]]
+        return node
 
     # Reading
 
     def is_category(self, name):
-        return self.table.data.schema.column(name).is_categorical
+        return self.table.data.schema.column(name).kind == "category"
 
     def read(self, name, cells):
         if self.is_category(name):
@@ -61,7 +76,7 @@ class Learner:
         """A line for each row: 1, its weight, then its weight in each class or its first two moments."""
         w = self.w[rows] / self.w[rows].sum()
         if self.is_regression:
-            y = self.centred(self.y[rows], w)
+            y = self.centred(self.y[rows] / self.unit, w)
             return np.column_stack([np.ones(len(rows)), w, w * y, w * y * y])
         return np.column_stack([np.ones(len(rows)), w, np.eye(len(self.classes))[self.y[rows]] * w[:, None]])
 
@@ -191,7 +206,8 @@ class Learner:
 
     def is_worth_it(self, cut, rows):
         share = self.w[rows].sum() / self.w.sum()
-        return not self.recipe.min_gain or cut.gain * share >= self.recipe.min_gain * (1 - 1e-12)
+        least = self.recipe.min_gain / self.unit**2
+        return not least or cut.gain * share >= least * (1 - 1e-12)
 
     def leaf(self, rows):
         y, w = self.y[rows], self.w[rows]
