@@ -11,7 +11,7 @@ from purecart._support import options
 from purecart._support.threads import with_progress
 from purecart.errors import OptionError
 from purecart.learn.recipes import Recipe
-from purecart.testing.cases import EXAMPLES, SMALL, TEXTBOOK_OPTIONS, generated
+from purecart.testing.cases import EXAMPLES, SMALL, generated, honoured
 from purecart.testing.cases.recipes import fields_of, varied
 from purecart.testing.cases.scope import Scope
 from purecart.testing.conventions import DEFAULT, Conventions
@@ -57,7 +57,7 @@ def check_learner(
     >>> print(check_learner(lambda table, recipe: pc.grow(table.data, recipe), laws=LAWS[:1], examples=20))
     grows_a_right_tree held on 20 cases
     """
-    vary = (() if recipe else TEXTBOOK_OPTIONS) if vary is None else vary
+    vary = honoured(vary, recipe)
     base, trials = recipe or Recipe(), _trials(learner, vary, conventions)
     options.whole("examples", examples, 1)
     options.whole("seed", seed, 0)

@@ -14,7 +14,7 @@ from attrs import evolve
 from purecart._support.arrays import Array, Ints
 from purecart._support.limits import MAX_WEIGHT
 from purecart.data.dataset import Dataset
-from purecart.data.schema import Label, Schema
+from purecart.data.schema import Column, Label, Point, Schema
 from purecart.errors import ModelError, PurecartError
 from purecart.learn.recipes import Recipe
 from purecart.learn.training import prepare
@@ -92,7 +92,7 @@ def from_dicts(
         if id(node) in seen:
             raise ModelError(f"the branch on {node.get('feature')!r} is reached twice, so this is no tree")
         seen.add(id(node))
-        question = _question(node, schema)
+        question = _question(node, schema, conventions)
         if not _is_list(node.get("children")) or len(node["children"]) != arity(question):
             raise ModelError(
                 f"a branch on {features_of(question)[0]!r} needs a list of {arity(question)} children"
@@ -142,7 +142,16 @@ def _is_list(value: object) -> bool:
     )
 
 
-def _question(node: Mapping[str, Any], schema: Schema[object]) -> Question:
+def _point(column: Column, threshold: float, conventions: Conventions) -> Point:
+    """A threshold between two days, or two microseconds, becomes the one that routes as it does."""
+    if column.grain and math.isfinite(threshold):
+        threshold += (
+            (-threshold % column.grain) if conventions.comparison == "<" else -(threshold % column.grain)
+        )
+    return column.point(threshold)
+
+
+def _question(node: Mapping[str, Any], schema: Schema[object], conventions: Conventions) -> Question:
     names: dict[object, str] = {key: name for i, name in enumerate(schema.features) for key in (i, name)}
     feature = node.get("feature")
     if not isinstance(feature, str | Real) or feature not in names:
@@ -159,7 +168,9 @@ def _question(node: Mapping[str, Any], schema: Schema[object]) -> Question:
             column.name, ([v for v in group if v in column.codes] for group in node["groups"])
         )
     elif "threshold" in node and "groups" not in node and not column.is_categorical:
-        question = Threshold(column.name, column.point(_number("threshold", node["threshold"])))
+        question = Threshold(
+            column.name, _point(column, _number("threshold", node["threshold"]), conventions)
+        )
     else:
         wanted = "groups" if column.is_categorical else "a threshold"
         raise ModelError(
@@ -178,7 +189,7 @@ def _surrogates(
 
     def read(entry: Any) -> Surrogate:
         _check_keys("surrogate", entry, SURROGATE_KEYS)
-        own, flipped = _question(entry, schema), entry.get("flipped", False)
+        own, flipped = _question(entry, schema, sample.problem.conventions), entry.get("flipped", False)
         if (arity(question), arity(own)) != (2, 2) or flipped not in (True, False):
             raise ModelError(
                 "a surrogate and its branch must have two children, and flipped be true or false"

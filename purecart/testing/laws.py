@@ -256,7 +256,7 @@ def finds_columns_by_name(
     _applies(list(table.columns) == [f"x{i}" for i in range(len(table.columns))], "the matrix would change")
     _applies(len(table.columns) > 1, "one column has one order")
     fit = _predictor(learner, table, recipe, conventions)
-    turned = evolve(table, columns=dict(reversed(table.columns.items())))
+    turned = evolve(table, columns=dict(list(table.columns.items())[::-1]))
     fault = fit.mismatch(dict(enumerate(fit.predictions())), fit.predictions(turned))
     require(not fault, f"with the columns in reverse order, {fault}")
 
@@ -438,4 +438,5 @@ LAWS: tuple[Law, ...] = (
     finds_columns_by_name,
 )
 OF_WEIGHTS: tuple[Law, ...] = (ignores_weight_zero, counts_weight_as_copies, ignores_weight_scale)
+OF_PREDICTORS: tuple[Law, ...] = (predicts_new_rows, ignores_other_rows, finds_columns_by_name)
 OF_CHANGES = LAWS[LAWS.index(is_repeatable) :]

@@ -29,6 +29,10 @@ def _cells(values: Iterable[object]) -> Cells:
     )
 
 
+def _targets(values: Iterable[Any]) -> Cells:
+    return tuple(_cells(v) if isinstance(v, list | tuple | np.ndarray) else v for v in _cells(values))
+
+
 def _columns(columns: Mapping[str, Iterable[object]]) -> Mapping[str, Cells]:
     return MappingProxyType({name: _cells(values) for name, values in columns.items()})
 
@@ -43,8 +47,8 @@ class RawTable:
 
     Attributes:
         columns: The values of each feature, with None for a gap.
-        target: A label or a number for each row. For survival it is a pair: the time, and whether that ended
-            in the event.
+        target: A label or a number for each row. For several targets it is a tuple of numbers, and for
+            survival a pair: the time, and whether that ended in the event.
         ordered: For each column of ordered categories, its values from lowest to highest.
 
     >>> table = RawTable("classification", {"x": [1, None, 3]}, ["a", "b", "a"])
@@ -56,7 +60,7 @@ class RawTable:
 
     task: Task = field(validator=options.validator(options.one_of, get_args(Task)))
     columns: Mapping[str, Cells] = field(converter=_columns, hash=False)
-    target: Cells = field(converter=_cells)
+    target: Cells = field(converter=_targets)
     weights: tuple[float, ...] | None = field(default=None, converter=_weights, kw_only=True)
     ordered: Mapping[str, Cells] = field(factory=dict, converter=_columns, hash=False, kw_only=True)
 
@@ -66,19 +70,9 @@ class RawTable:
     @cached_property
     def data(self) -> Dataset[object]:
         """The table as purecart takes it."""
-        texts = [name for name, cells in self.columns.items() if any(isinstance(c, str) for c in cells)]
-        makers: dict[Task, Any] = {
-            "classification": classification,
-            "regression": regression,
-            "survival": survival,
-        }
-        target = zip(*self.target, strict=True) if self.task == "survival" else [self.target]  # type: ignore[arg-type]
-        with warnings.catch_warnings(
-            action="ignore", category=DataWarning
-        ):  # a test's table is odd on purpose
-            data = makers[self.task](
-                dict(self.columns), *map(list, target), weights=self.weights, categorical=texts
-            )
+        # A test's table is odd on purpose.
+        with warnings.catch_warnings(action="ignore", category=DataWarning):
+            data = self._read()
         columns, codes = list(data.schema.columns), data.codes.copy()
         levels = [data.levels(position)[:-1] for position in range(len(columns))]
         for name, order in self.ordered.items():
@@ -93,6 +87,17 @@ class RawTable:
         return Dataset(
             evolve(data.schema, columns=columns), codes, *end_to_end(levels), data.targets, data.weights
         )
+
+    def _read(self) -> Dataset[object]:
+        columns, target = dict(self.columns), cast(Any, self.target)
+        texts = [name for name, cells in columns.items() if any(isinstance(c, str) for c in cells)]
+        if self.task == "survival":
+            times, events = map(list, zip(*target, strict=True))
+            return survival(columns, times, events, weights=self.weights, categorical=texts)
+        if self.task == "classification":
+            return classification(columns, target, weights=self.weights, categorical=texts)
+        values = np.array(target, float) if target and isinstance(target[0], tuple) else target
+        return regression(columns, values, weights=self.weights, categorical=texts)
 
     @property
     def matrix(self) -> Floats:

@@ -57,6 +57,7 @@ def tables(
     max_rows: int = 24,
     max_columns: int = 3,
     max_classes: int = 4,
+    max_targets: int = 1,
 ) -> RawTable:
     """Small tables, full of ties and duplicates. Columns are named x0, x1 and so on, as an array's are.
 
@@ -66,12 +67,20 @@ def tables(
         gaps: Whether features may have missing values.
         weights: Whether rows may have weights, 0 among them.
         extreme: Whether numbers may be huge, tiny, infinite, far from 0, inexact or one bit apart.
+        max_targets: The most targets of a regression, up to 3.
     """
     options.whole("max_rows", max_rows, options.whole("min_rows", min_rows, 1))
     widths = range(1, options.whole("max_columns", max_columns, 1) + 1)
     classes = range(2, options.whole("max_classes", max_classes, 2, len(ascii_uppercase)) + 1)
     tasks = [task] if task else Scope().tasks
-    scope = Scope(tasks=tasks, kinds=kinds, gaps=bool(gaps), weights=bool(weights), extreme=bool(extreme))
+    scope = Scope(
+        tasks=tasks,
+        kinds=kinds,
+        gaps=bool(gaps),
+        weights=bool(weights),
+        extreme=bool(extreme),
+        max_targets=max_targets,
+    )
     plan = small.layout(_pick(draw), scope, widths, classes)
     row = st.tuples(*(_cells(*cell) for cell in plan.cells))
     # Lists are short unless they are told otherwise, and a short table has few ways to go wrong.

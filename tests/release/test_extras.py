@@ -44,7 +44,7 @@ def test_the_checker_needs_no_extra():
         ("import purecart.sklearn", "sklearn"),
         ("import purecart as pc; pc.to_onnx(pc.grow(pc.iris()))", "onnx"),
         ("from purecart.testing import strategies", "testing"),
-        ("import purecart as pc, purecart.testing as pt; pt.check_learner(pc.grow)", "testing"),
+        ("import purecart as pc, purecart.testing as pt; pt.check_criterion(pc.gini)", "testing"),
         ("import purecart as pc, purecart.testing as pt; pt.check_criterion(pc.gini)", "testing"),
     ],
 )

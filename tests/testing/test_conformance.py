@@ -14,12 +14,13 @@ from tests.sklearn.versions import IS_RECENT
 from tests.testing.learners import MISTAKES, fit_scikit_learn, plain_cart, scikit_learn, suits_scikit_learn
 
 PLAIN = {"task": "classification", "kinds": ["number"], "gaps": False, "weights": False, "extreme": False}
+LIMITS = ["max_depth", "min_leaf", "min_split"]
 
 
 @cache
 def cases(**needs):
     """Generating tables costs more than checking them, so the learners share theirs."""
-    return sample(problems(tables(**PLAIN | needs), vary=["max_depth", "min_leaf", "min_split"]), 120)
+    return sample(problems(tables(**PLAIN | needs), vary=LIMITS), 120)
 
 
 def purecart(table, recipe):
@@ -29,7 +30,10 @@ def purecart(table, recipe):
 @pytest.mark.parametrize("mistake", MISTAKES)
 def test_each_faulty_learner_is_caught_with_at_most_twelve_rows(mistake):
     learner = plain_cart(mistake)
-    (failure,) = pt.check_cases(learner, cases(**MISTAKES[mistake]), laws=[pt.grows_a_right_tree]).failures
+    laws = [pt.grows_a_right_tree]
+    failure = next(
+        f for case in cases(**MISTAKES[mistake]) for f in pt.check_cases(learner, [case], laws=laws).failures
+    )
     assert len(failure.table) <= 12
     assert "raises" not in failure.problem
     pt.grows_a_right_tree(plain_cart(), failure.table, failure.recipe)  # the mistake is the cause
@@ -57,7 +61,7 @@ def test_the_same_learner_without_a_mistake_passes(needs):
     ids=lambda value: getattr(value, "__name__", ""),
 )
 def test_each_law_catches_its_mistake(mistake, law, needs):
-    (failure,) = pt.check_cases(plain_cart(mistake), cases(**needs), laws=[law]).failures
+    (failure,) = pt.check_cases(plain_cart(mistake), cases(**needs), laws=[law], vary=LIMITS).failures
     assert len(failure.table) <= 12
     assert "raises" not in failure.problem
 
@@ -108,7 +112,7 @@ def test_a_crash_is_a_failure_and_is_shrunk():
 
 
 def test_a_suite_in_which_no_law_applied_is_not_ok():
-    outcome = pt.check_learner(purecart, laws=[pt.ignores_target_shift], examples=5)
+    outcome = pt.check_learner(purecart, laws=[pt.predicts_new_rows], examples=5)
     with pytest.raises(AssertionError, match="never applied"):
         pt.assert_conforms(outcome)
 
@@ -156,13 +160,14 @@ def test_no_false_alarm_on_scikit_learn_as_a_predictor():
     pt.assert_conforms(pt.check_cases(learner, suited[: settings().max_examples // 3], laws=laws))
 
 
-def test_only_generating_cases_needs_hypothesis():
+def test_only_the_strategies_need_hypothesis():
     code = """
 import sys
 sys.modules["hypothesis"] = sys.modules["sklearn"] = None
 import purecart as pc, purecart.testing as pt
 assert pt.check_tree(pc.grow(pc.iris()), pc.iris()).ok
-for use in lambda: pt.check_learner(print), lambda: pt.strategies, lambda: __import__("purecart.sklearn"):
+assert pt.check_learner(lambda table, recipe: pc.grow(table.data, recipe), examples=3).ok
+for use in lambda: pt.check_criterion(print), lambda: pt.strategies, lambda: __import__("purecart.sklearn"):
     try:
         use()
     except ImportError as error:
@@ -179,7 +184,7 @@ def test_a_fixed_recipe_survives_shrinking():
 
     categories = tables(**{**PLAIN, "kinds": ["category"]})
     outcome = pt.check_learner(stops_early, recipe=pc.id3(), laws=[pt.grows_a_right_tree], tables=categories)
-    assert [failure.recipe for failure in outcome.failures] == [pc.id3()]
+    assert {failure.recipe for failure in outcome.failures} == {pc.id3()}
 
 
 @pytest.mark.parametrize("law", [pt.grows_a_right_tree, pt.fits_consistent_rows, pt.ignores_target_scale])

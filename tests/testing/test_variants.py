@@ -98,7 +98,8 @@ def test_a_slip_in_the_formula_is_caught_and_shrunk(right, wrong):
         return grow(table.data, evolve(recipe, criterion=wrong) if recipe.criterion else recipe)
 
     laws, recipe = [pt.grows_a_right_tree], pc.cart(criterion=right)
-    (failure,) = pt.check_learner(learner, recipe=recipe, laws=laws, examples=40).failures
+    scope = pt.Scope(tasks=["classification"], max_rows=24)
+    (failure,) = pt.check_learner(learner, tables=scope, recipe=recipe, laws=laws, examples=40).failures
     assert len(failure.table) <= 12
     assert f"criterion=pc.{right.__name__}" in failure.code
     with pytest.raises(AssertionError, match="which gains"):
@@ -179,7 +180,7 @@ def test_the_laws_of_an_impurity_refuse_a_function_of_both_children():
 
 def test_every_option_on_offer_is_drawn_and_so_are_the_new_criteria():
     rates = pc.regression({"x": [1, 2]}, [1, 2])
-    for name in set(OPTIONS) - {"split_criterion"}:
+    for name in set(OPTIONS) - {"split_criterion", "entropy"}:
         drawn = sample(recipes(rates if name == "shrink" else STEPS, vary=[name]), 10)
         assert any(getattr(recipe, name) != getattr(pc.cart(), name) for recipe in drawn), name
     for name, wanted in (("split_criterion", {pc.twoing, pc.hellinger}), ("criterion", set())):

@@ -15,7 +15,7 @@ from purecart.testing.cases.small import filled, layout
 from purecart.testing.raw import RawTable
 
 TEXTBOOK_OPTIONS = ("max_depth", "min_leaf", "min_split", "min_gain", "entropy")
-EXAMPLES = 240
+EXAMPLES = 252  # which gives each large table once for classes and once for regression
 
 
 class Sizes(NamedTuple):
@@ -26,6 +26,11 @@ class Sizes(NamedTuple):
 
 SMALL = Sizes(range(1, 25), range(1, 4), range(2, 5))
 MEDIUM = Sizes(range(25, 61), range(4, 10), range(2, 9))
+
+
+def honoured(vary: Collection[str] | None, recipe: Recipe | None) -> Collection[str]:
+    """The options to vary. By default they are a textbook CART's, unless the learner has its own recipe."""
+    return (() if recipe else TEXTBOOK_OPTIONS) if vary is None else vary
 
 
 def generated(

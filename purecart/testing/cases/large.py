@@ -112,6 +112,7 @@ SKETCHES: tuple[Callable[[Random], Sketch], ...] = (
     partial(_chain, rows=140),
     partial(_many_classes, classes=300),
     partial(_wide, width=300),
+    partial(_tall, rows=40_000),
     partial(_tall, rows=70_000),
 )
 CELLS: dict[str, Callable[[int], Any]] = {  # in the order of preference

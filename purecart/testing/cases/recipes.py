@@ -54,7 +54,7 @@ def _values(pick: Pick, data: Dataset[object]) -> dict[str, Sequence[Any]]:
         return {pick(keys): pick(values) for _ in range(pick(range(1, 4)))}
 
     is_rate = data.schema.loss == "poisson"
-    may_count = not data.classes and data.targets.ndim == 1 and data.targets.min() >= 0
+    may_count = not data.classes and data.targets.min() >= 0
     suited = () if is_rate else criteria.FOR_CLASSES if data.classes else criteria.FOR_VALUES
     values: dict[str, Sequence[Any]] = {
         "criterion": [None, *(c for c in suited[1:] if c is not criteria.poisson or may_count)],
@@ -79,6 +79,6 @@ def _values(pick: Pick, data: Dataset[object]) -> dict[str, Sequence[Any]]:
     if may_count:
         values["shrink"] = [0.0, 3.0]
     ordered = [column.name for column in data.schema.columns if column.kind != "category"]
-    if ordered and len(data.classes) <= 2:
+    if ordered and len(data.classes) <= 2 and not data.schema.targets:
         values["monotonic"] = [lambda: some(ordered, [1, -1])]
     return values

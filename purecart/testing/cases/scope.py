@@ -43,6 +43,7 @@ class Scope:
         max_rows: The most rows. The largest tables have 70,000.
         max_columns: The most features. The widest tables have 300.
         max_classes: The most classes. Some tables have 300.
+        max_targets: The most targets of a regression. The tables have up to 3.
         max_values: The most values in a column of unordered categories. Some have 70.
 
     >>> Scope(tasks=["classification"], kinds=["number"], gaps=False).kinds
@@ -57,6 +58,7 @@ class Scope:
     max_rows: int | None = field(default=None, validator=optional(validator(whole, 1)))
     max_columns: int | None = field(default=None, validator=optional(validator(whole, 1)))
     max_classes: int | None = field(default=None, validator=optional(validator(whole, 2)))
+    max_targets: int = field(default=1, validator=validator(whole, 1))
     max_values: int | None = field(default=None, validator=optional(validator(whole, 2)))
 
 

@@ -51,7 +51,7 @@ EXTREME_NUMBERS: list[Pool] = [
     [0.0, -0.0, 1.0, math.inf, -math.inf],
     ANY_FLOATS,
 ]
-ORDER = "hgfedcba"
+ORDER = "fbhdaceg"  # neither the alphabet nor its reverse
 OTHER_KINDS: dict[str, list[Pool]] = {
     "category": [ascii_lowercase[:count] for count in (3, 6, 9)],
     "ordered": [ORDER[:3], ORDER],
@@ -120,7 +120,8 @@ def layout(pick: Pick, scope: Scope, widths: Sequence[int], classes: Sequence[in
     elif task == "survival":
         target = [pool(TIMES), [True, False]]
     else:
-        target = [pool(PLAIN_NUMBERS, EXTREME_TARGETS)]
+        count = pick(range(1, min(scope.max_targets, 3) + 1)) if scope.max_targets > 1 else 1
+        target = [pool(PLAIN_NUMBERS, EXTREME_TARGETS) for _ in range(count)]
     is_weighted = scope.weights and pick([False, True])
     # A hazard divides weights by sums of weights, and refuses those that are too far apart.
     weight = (

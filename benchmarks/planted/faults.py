@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 import purecart as pc
-from tests.testing.planted.textbook import Learner, Predictor
+from benchmarks.planted.textbook import Learner, Predictor
 
 FAULTS = {}
 

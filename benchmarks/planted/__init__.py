@@ -1,0 +1,1 @@
+"""Faults planted in a small learner, which measure the conformance suite."""
