@@ -59,7 +59,8 @@ TASKS = {
         PURECART SCIKIT_LEARN restate check_prune check_pruning_path every_pruning is_pruning_of
         check_monotonic gives_shapley_values}""",
     "Check a learner": """
-        testing.{check_learner check_cases assert_conforms Scope Conformance Failure Learner Law Inapplicable LAWS
+        testing.{check_learner check_cases assert_conforms Scope Conformance Failure Learner Law Inapplicable
+        LAWS
         grows_a_right_tree fits_consistent_rows summaries_add_up is_repeatable ignores_row_order
         ignores_weight_zero counts_weight_as_copies ignores_weight_scale ignores_increasing_maps
         ignores_target_shift ignores_target_scale predicts_new_rows ignores_other_rows

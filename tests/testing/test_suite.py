@@ -31,7 +31,7 @@ def is_small(table):
     return len(table) <= 24 and len(table.columns) <= 3
 
 
-# `python -m benchmarks.faults` runs the whole suite on every fault. Here each meets only the cases of its size.
+# `python -m benchmarks.faults` runs the whole suite on every fault. Here each meets the cases of its size.
 @pytest.mark.parametrize(
     ("fault", "law", "size"),
     [

@@ -1,7 +1,7 @@
 """The suite's cases: seeded tables, each with a recipe. They need no Hypothesis."""
 
 from collections.abc import Collection, Iterator
-from itertools import islice
+from itertools import chain, islice
 from random import Random
 from typing import NamedTuple
 
@@ -45,11 +45,13 @@ def generated(
             table = filled(random, plan, at_most(random.choice(sizes.rows), scope.max_rows))
             yield table, varied(random.choice, table.data, vary, base)
 
-    large = list(islice(large_tables(random, scope), examples // 9))
-    medium, extreme = examples // 20, examples // 3 * scope.extreme
-    yield from drawn(plain, SMALL, examples - medium - len(large) - extreme)
+    medium, large, extreme = examples // 20, examples // 9, examples // 3 * scope.extreme
+    yield from drawn(plain, SMALL, examples - medium - large - extreme)
     yield from drawn(plain, MEDIUM, medium)
-    yield from ((table, _unguarded(table, base)) for table in large)
+    rounds = (table for _ in range(0, examples, EXAMPLES) for table in large_tables(random, scope))
+    cases = ((table, _unguarded(table, base)) for table in rounds)
+    # Where a scope leaves too few large tables, small ones take their place.
+    yield from islice(chain(cases, drawn(plain, SMALL, large)), large)
     yield from drawn(scope, SMALL, extreme)
 
 

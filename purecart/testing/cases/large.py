@@ -7,7 +7,7 @@ and yet to depend on the last row, column, class or bit.
 import datetime as dt
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import accumulate, cycle
+from itertools import accumulate, product
 from random import Random
 from typing import Any, NamedTuple
 
@@ -147,14 +147,8 @@ def _table(sketch: Sketch, task: Task, scope: Scope) -> RawTable | None:
 
 
 def large_tables(random: Random, scope: Scope) -> Iterator[RawTable]:
-    """Every sketch that fits a scope, for each task in turn. It ends only if none fits."""
-    for task in cycle(scope.tasks):
-        found = False
-        for draw in SKETCHES:
-            sketch = draw(random)
-            shuffled = sketch._replace(rows=random.sample(sketch.rows, len(sketch.rows)))
-            if table := _table(shuffled, task, scope):
-                found = True
-                yield table
-        if not found:
-            return
+    """Every sketch that fits a scope, for each task in turn."""
+    for task, draw in product(scope.tasks, SKETCHES):
+        sketch = draw(random)
+        if table := _table(sketch, task, scope):
+            yield table.take(random.sample(range(len(table)), len(table)))
