@@ -51,7 +51,10 @@ def hidden(backend: str, table: pt.RawTable, recipe: pc.Recipe):
 
 def alarms() -> bool:
     """A thousand cases for each right learner. The definition has every option and kind of target."""
-    everything = {"tables": evolve(pt.Scope(), tasks=[*pt.Scope().tasks, "survival"]), "vary": OPTIONS}
+    everything = {
+        "tables": evolve(pt.Scope(), tasks=[*pt.Scope().tasks, "survival"], max_targets=3),
+        "vary": OPTIONS,
+    }
     runs = {
         "definition": (partial(grown, "definition"), {"conventions": pt.PURECART, **everything}),
         "compiled": (partial(grown, "compiled"), {"conventions": pt.PURECART}),

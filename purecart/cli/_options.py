@@ -17,6 +17,7 @@ from purecart.testing.cases import EXAMPLES, TEXTBOOK_OPTIONS
 from purecart.testing.cases.recipes import OPTIONS
 
 RECIPES: dict[str, Callable[..., Recipe]] = {"cart": cart, "id3": id3, "c45": c45}
+IMPORTERS = {name.removeprefix("from_"): getattr(pt, name) for name in pt.__all__ if name.startswith("from_")}
 CONVENTIONS = {
     name.lower().replace("_", "-"): value
     for name in pt.__all__
@@ -76,12 +77,18 @@ def recipe_of(arguments: Namespace) -> Recipe | None:
     return evolve(make(**own), **given)
 
 
-def add_conventions(parser: ArgumentParser) -> None:
+def add_conventions(parser: ArgumentParser, other_forms: Collection[str] = ()) -> None:
+    """The form that trees come in, and the conventions, which by default are that form's."""
+    forms = [*IMPORTERS, *other_forms]
+    parser.add_argument(
+        "--from", dest="form", choices=forms, default="dicts", help="a tree's form (%(default)s)"
+    )
     parser.add_argument("--conventions", choices=CONVENTIONS, help="a library's, which other options change")
     _add_fields(parser, "the conventions", pt.Conventions, pt.Conventions)
 
 
-def conventions_of(arguments: Namespace, default: pt.Conventions) -> pt.Conventions:
+def conventions_of(arguments: Namespace) -> pt.Conventions:
+    default = signature(IMPORTERS.get(arguments.form, pt.check_tree)).parameters["conventions"].default
     return evolve(CONVENTIONS.get(arguments.conventions, default), **_given(arguments, pt.Conventions))
 
 

@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from tempfile import TemporaryFile
 from typing import IO
@@ -15,7 +15,7 @@ from attrs import frozen
 from purecart.cli._documents import case, dumps, loads
 from purecart.errors import PurecartError
 from purecart.learn.recipes import Recipe
-from purecart.testing import Conventions, Inapplicable, RawTable, from_arrays, from_dicts
+from purecart.testing import Inapplicable, RawTable
 from purecart.testing.trials import Breakdown
 from purecart.tree.model import Tree
 
@@ -30,7 +30,7 @@ class Program:
 
     command: Sequence[str]
     timeout: float
-    conventions: Conventions
+    read: Callable[..., Tree[object]]  # an importer
 
     def __call__(self, table: RawTable, recipe: Recipe) -> Tree[object]:
         output = self._output(dumps(case(table, recipe)) + "\n")
@@ -41,9 +41,8 @@ class Program:
             raise Breakdown("nonsense", problem, "text") from None
         if written is None:
             raise Inapplicable("the program declines the case")
-        read = from_arrays if isinstance(written, Mapping) and "left" in written else from_dicts
         try:
-            return read(written, table.data, recipe, conventions=self.conventions)
+            return self.read(written, table.data, recipe)
         except PurecartError as error:
             raise Breakdown("nonsense", f"the output is no tree: {error}", "tree") from None
 

@@ -8,6 +8,7 @@ import shutil
 import signal
 import sys
 from argparse import ArgumentParser, Namespace
+from functools import partial
 
 import purecart.testing as pt
 from purecart._support import options
@@ -15,7 +16,6 @@ from purecart.cli import _options
 from purecart.cli._documents import case, dumps
 from purecart.cli._programs import Program
 from purecart.errors import OptionError
-from purecart.testing.conventions import DEFAULT
 from purecart.testing.failures import advice, described, held
 from purecart.testing.laws import OF_PREDICTORS
 
@@ -36,8 +36,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     if not shutil.which(name := arguments.program[0]):
         raise OptionError(f"{name!r} is no executable: for one in this folder, write ./ before its name")
-    conventions = _options.conventions_of(arguments, DEFAULT)
-    program = Program(arguments.program, options.real("--timeout", arguments.timeout, 1e-3), conventions)
+    conventions = _options.conventions_of(arguments)
+    read = partial(_options.IMPORTERS[arguments.form], conventions=conventions)
+    program = Program(arguments.program, options.real("--timeout", arguments.timeout, 1e-3), read)
     # By default the signal would end Python at once, and leave the program running.
     previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
@@ -47,7 +48,6 @@ def run(arguments: Namespace) -> int:
             tables=_options.scope_of(arguments),
             vary=_options.vary_of(arguments),
             recipe=_options.recipe_of(arguments),
-            conventions=conventions,
             examples=arguments.examples,
             seed=arguments.seed,
         )

@@ -95,8 +95,7 @@ class _Fit:
     @cached_property
     def close(self) -> Floats:
         """How far a predicted value may be off, apart from the rounding of a shifted target."""
-        conventions = DEFAULT if isinstance(self.model, Tree) else self.conventions
-        values = self.table.data.weighted().targets
+        conventions, values = self.conventions, self.table.data.weighted().targets
         spread: Floats = max(CLOSE, conventions.tolerance) * (values.max(0) / 2 - values.min(0) / 2)
         steps = len(values) + 1 + FLOAT32_STEPS * conventions.float32
         return spread + steps * math.ulp(abs(values).max())
@@ -122,6 +121,11 @@ class _Fit:
                 return f"it predicts {found[row]!r} for {_shown(rows, row)}, not {value!r}"
         return None
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether the model is meant to be neither pruned nor boosted."""
+        return self.conventions.alpha is None and not self.conventions.is_boosted
+
     def may_vary(self) -> bool:
         """Whether it is as right as can be told, and ties leave room for another right model."""
         tree = self.model if isinstance(self.model, Tree) else _reference(self.table, self.recipe)
@@ -131,11 +135,8 @@ class _Fit:
 
 
 def _shown(rows: RawTable | None, row: int) -> str:
-    return (
-        f"the new row { ({name: cells[row] for name, cells in rows.columns.items()}) }"
-        if rows
-        else f"row {row}"
-    )
+    cells = rows and {name: cells[row] for name, cells in rows.columns.items()}
+    return f"the new row {cells}" if cells else f"row {row}"
 
 
 def _reference(table: RawTable, recipe: Recipe) -> Tree[object]:
@@ -147,9 +148,11 @@ def _fit(learner: Learner, table: RawTable, recipe: Recipe, conventions: Convent
         _applies(np.array(table.target)[:, 1] @ _weights(table), "no event is left")
     model = learner(table, recipe)
     require(isinstance(model, Tree) or callable(model), f"it returns {model!r:.60}, not a Tree or a function")
-    return _Fit(
-        model, table, recipe, conventions_of(model, conventions) if isinstance(model, Tree) else conventions
-    )
+    if isinstance(model, Tree):
+        return _Fit(model, table, recipe, conventions_of(model, conventions))
+    fit = _Fit(model, table, recipe, conventions)
+    _applies(fit.is_plain, "only a tree shows whether it is pruned or boosted rightly")
+    return fit
 
 
 def _predictor(learner: Learner, table: RawTable, recipe: Recipe, conventions: Conventions) -> _Fit:
@@ -265,8 +268,6 @@ def fits_consistent_rows(
     learner: Learner, table: RawTable, recipe: Recipe, conventions: Conventions = DEFAULT
 ) -> None:
     """Without limits or shrinkage, a tree predicts each training row, unless equal rows differ in target."""
-    may_stop = conventions.zero_gain == "refused" or conventions.waive & {"zero gain", "stopped early"}
-    _applies(not may_stop, "the learner may stop early")
     _applies(table.task != "survival", "a risk is no row's target")
     _, firsts = np.unique([str(row) for row in (table.matrix + 0.0).tolist()], return_index=True)
     _applies(any(_weights(table)[row] for row in firsts), "no weight is left")
@@ -274,6 +275,11 @@ def fits_consistent_rows(
     fit = _fit(
         learner, distinct, Recipe(criterion=recipe.criterion, categories="subsets", shrink=0), conventions
     )
+    may_stop = fit.conventions.zero_gain == "refused" or fit.conventions.waive & {
+        "zero gain",
+        "stopped early",
+    }
+    _applies(fit.is_plain and not may_stop, "the learner may stop early")
     fault = fit.mismatch(fit.on_training_rows(distinct.target), fit.predictions())
     require(not fault, f"on distinct rows and with no limits, {fault}")
 

@@ -43,6 +43,8 @@ def settled(table: RawTable, recipe: Recipe, conventions: Conventions, rows: Raw
     """
     if not is_local(recipe):
         return {}
+    if recipe.categories == "guarded" and not conventions.guard:
+        recipe = evolve(recipe, categories="subsets")
     if conventions.float32:
         table, rows = _narrowed(table), _narrowed(rows)
     judged = Conventions(tolerance=conventions.tolerance, max_categories=conventions.max_categories)

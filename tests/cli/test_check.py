@@ -151,3 +151,24 @@ def test_bad_input_gives_2_and_names_the_cause(check, words, given, cause):
 def test_an_absent_file_is_named(capsys):
     assert main(["check", "absent.csv", "absent.json", "--target", "y"]) == 2
     assert "absent.csv" in capsys.readouterr().err
+
+
+def test_a_boosters_dump_brings_its_conventions(check):
+    leaves = [{"nodeid": 1, "leaf": -0.3}, {"nodeid": 2, "leaf": 0.3}]
+    root = {
+        "nodeid": 0,
+        "split": "x",
+        "split_condition": 2,
+        "yes": 1,
+        "no": 2,
+        "missing": 2,
+        "children": leaves,
+    }
+    given = {"table": "x,y\n1,0\n2,4\n", "tree": json.dumps([root]), "target": "y"}
+    assert check("--regression", "--from", "xgboost", **given)[0] == 0
+    assert check("--regression", "--from", "xgboost", "--l2", "0", **given)[0] == 1
+
+
+def test_a_learner_that_bins_is_held_only_to_its_thresholds(check, tmp_path):
+    (tmp_path / "bins.json").write_text('{"age": [23], "debt": [5]}')
+    assert check("--max-depth", "1", "--bins", str(tmp_path / "bins.json"), tree=WRONG)[0] == 0

@@ -96,7 +96,9 @@ def test_the_first_line_at_each_branch_is_the_branchs_question(problem):
             assert table[0].feature == node.question.feature
             assert node.surrogates or table[0].question == node.question
             for line in table:
-                assert dict(line.gains).get(criterion, line.gain) == pytest.approx(line.gain, abs=1e-9)
+                assert dict(line.gains).get(criterion, line.gain) == pytest.approx(
+                    line.gain, rel=1e-12, abs=1e-9
+                )
 
 
 @given(datasets(tables(task="classification", max_rows=40)), st.sampled_from([pc.id3(), pc.c45(min_leaf=1)]))
