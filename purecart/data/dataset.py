@@ -198,14 +198,25 @@ class Dataset(HasCache, Generic[Label]):
 
 
 def _ranks(vectors: Floats) -> Floats:
-    """Each row's place among the distinct rows of a matrix, in dictionary order."""
-    ranks = np.zeros(len(vectors), np.intp)
+    """Each row's place among the distinct rows of a matrix, in dictionary order.
+
+    Columns join a key as digits, and it is ranked afresh only when it is about to overflow.
+
+    >>> _ranks(np.array([[2.0, 1.0], [-1.0, 5.0], [2.0, 0.0], [-1.0, 5.0]])).tolist()
+    [2.0, 0.0, 1.0, 0.0]
+    """
+    keys, span = np.zeros(len(vectors), np.int64), 1
     for column in vectors.T:
-        values, places = np.unique(column, return_inverse=True)
-        ranks = np.unique(ranks * len(values) + places, return_inverse=True)[1] if ranks.any() else places
-        if ranks.max() + 1 == len(ranks):
+        values = np.unique(column)
+        is_few = len(values) <= 64  # searching among them is then quicker than sorting the rows
+        places = values.searchsorted(column) if is_few else np.unique(column, return_inverse=True)[1]
+        if span * len(values) >= 2**63:
+            distinct, keys = np.unique(keys, return_inverse=True)
+            span = len(distinct)
+        keys, span = keys * len(values) + places, span * len(values)
+        if len(values) == len(keys):  # no later column can change the order
             break
-    return read_only(ranks.astype(float))
+    return read_only(np.unique(keys, return_inverse=True)[1].astype(float))
 
 
 def stratified_order(data: Dataset[object], seed: int) -> Ints:

@@ -179,7 +179,8 @@ def _unit(data: Dataset[object], rows: Ints) -> float:
     """Of several targets, only those that vary count."""
     if not data.schema.targets:
         return estimates.unit_of(data.targets[rows[0]], data.targets[rows[-1]])
-    low, high = data.targets.min(axis=0), data.targets.max(axis=0)
+    columns = np.ascontiguousarray(data.targets.T)  # numpy is slow along short rows
+    low, high = columns.min(axis=1), columns.max(axis=1)
     return estimates.unit_of(low[low < high].min(initial=0), high[low < high].max(initial=0))
 
 

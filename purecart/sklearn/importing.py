@@ -72,7 +72,7 @@ def from_sklearn(model: object, *, features: Sequence[str] | None = None) -> Mod
         raise ModelError("the model is not fitted: call its fit method first")
     schema, named = _schema(fitted, features), _indicated(fitted)
     alpha = float(fitted.ccp_alpha) * (2 if schema.loss == "poisson" else 1)  # it halves the deviance
-    if named:
+    if named:  # the indicators are imported with squared error, which says nothing of entropy
         alpha *= impurity_unit(schema) if fitted.criterion == "gini" else 0
     conventions = evolve(SCIKIT_LEARN, alpha=alpha or None)
     if isinstance(fitted, FORESTS):

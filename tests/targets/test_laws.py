@@ -152,6 +152,15 @@ def test_each_target_has_the_summaries_that_it_would_have_alone(seed, rows, targ
     assert pc.training_risk(tree) == approx(np.mean([pc.training_risk(own) for own in alone]))
 
 
+@given(SEEDS, st.sampled_from([2, 100, 10**6]), st.integers(2, 90))
+def test_keys_sort_as_the_rows_of_targets_do(seed, values, targets):
+    random = np.random.default_rng(seed)
+    y = random.integers(-1, values, (150, targets))[random.integers(0, 150, 200)]
+    y[:, : targets // 2] = y[0, : targets // 2] * (random.random((200, targets // 2)) < 0.99)
+    keys = pc.regression(np.zeros((200, 1)), y).target_keys
+    assert keys.tolist() == np.unique(y, axis=0, return_inverse=True)[1].ravel().tolist()
+
+
 @FEW
 @given(SEEDS, ROWS, TARGETS)
 def test_a_full_tree_fits_its_rows(seed, rows, targets):

@@ -17,7 +17,7 @@ from purecart._engine.numba.compiler import inline
 from purecart._engine.numba.lanes import LANES, Lanes, everywhere, load, maximum, minimum, store, where
 from purecart._engine.numba.views import onward, own, prefetch, stretch
 from purecart._rules.conventions import coarse
-from purecart._rules.estimates import POISSON, excess_deviance, mean_deviance, total_of, unit_of
+from purecart._rules.estimates import POISSON, excess_deviance, mean_deviance, total_of
 from purecart._support.arrays import Codes, Floats
 
 AHEAD = 8  # rows, whose vectors are on their way from memory
@@ -43,14 +43,9 @@ def measure_vectors(work: Work, job: Job) -> float:
         ratio = shares[target] / largest
         shares[target] = (ratio if is_rate else ratio * ratio) / vectors.targets
         impurity += shares[target] * vectors.by_target[IMPURITIES, target]
-    ratio = largest / work.recipe.unit
-    at.width, at.shrink, at.centre, at.stretch, at.scale = (
-        0,
-        1.0,
-        0.0,
-        1.0,
-        ratio if is_rate else ratio * ratio,
-    )
+    ratio, at.sum = largest / work.recipe.unit, 0.0
+    at.width, at.shrink, at.centre, at.stretch = 1, 1.0, 0.0, 1.0
+    at.cells, at.scale = 0, ratio if is_rate else ratio * ratio
     return impurity
 
 
@@ -66,7 +61,7 @@ def _measure_block(work: Work, job: Job, block: int) -> None:
         store(column, i * LANES, numbers)
         low, high = minimum(low, numbers), maximum(high, numbers)
     for lane in range(LANES):
-        shares[lane] = unit_of(low[lane], high[lane]) if high[lane] > low[lane] else 1.0
+        shares[lane] = _unit_of(max(-low[lane], high[lane]))
     unit, varies = load(shares, 0), high > low
     shrink = where(varies, 1 / unit, 0.0)
     mean, first, second = _centred_moments(work, job, shrink)
@@ -87,6 +82,12 @@ def _measure_block(work: Work, job: Job, block: int) -> None:
     amounts = onward(vectors.amounts, block)
     for i in range(job.size):
         store(amounts, i * width, (load(column, i * LANES) * shrink - mean - drift) * factor * weights[i])
+
+
+@inline
+def _unit_of(largest: float) -> float:
+    """`estimates.unit_of` by clearing the fraction's bits, as its two library calls would outlast a node."""
+    return max(float(np.int64(np.float64(largest).view(np.int64) >> 52 << 52).view(np.float64)), 2.0**-1001)
 
 
 @inline
@@ -126,6 +127,19 @@ def _deviance(work: Work, job: Job, lane: int, shrink: float, mean: float) -> fl
 @inline
 def _sum_of(lanes: Lanes) -> float:
     return float((lanes[0] + lanes[2]) + (lanes[1] + lanes[3]))
+
+
+@part_for(Case.VECTORS)
+def sum_cells(work: Work, job: Job) -> None:
+    """Give the cells of a histogram their amounts. The rows' codes are in `scratch.cells`."""
+    amounts, places = work.vectors.amounts, work.cells.tallies
+    for cell in range(work.at.cells):
+        places[work.cells.codes[cell]] = job.size + cell
+        cleared(amounts[job.size + cell])
+    for i in range(job.size):
+        amount, sums = amounts[i], amounts[places[work.scratch.cells[i]]]
+        for block in range(0, len(amount), LANES):
+            store(sums, block, load(sums, block) + load(amount, block))
 
 
 def by_variances(work: Work, sequence: Codes, gains: Floats) -> float:
@@ -225,5 +239,5 @@ def enter_target(work: Work, job: Job, rank: int) -> None:
             found = target if not target or keys[target] < keys[found] else found
         keys[found] = np.inf
     work.at.reach = vectors.by_target[REACHES, found]
-    for i in range(job.size):
+    for i in range(job.size + work.at.cells):
         work.node.entries[i].amount = vectors.amounts[i, found]

@@ -134,7 +134,7 @@ class Vectors(NamedTuple):
 
     targets: int  # 0 for one target
     table: Floats  # by key
-    amounts: Floats  # by position in the node: weight times residual
+    amounts: Floats  # by entry: weight times residual
     by_target: Floats
     column: Floats  # one block of the node's rows
 

@@ -10,7 +10,7 @@ import numpy as np
 from purecart._engine.growth.ordering.entries import ROW, add_cell, code_at, enter_rows
 from purecart._engine.growth.ordering.sorting import sort_codes
 from purecart._engine.growth.parts import part
-from purecart._engine.growth.setup.strategy import TINY
+from purecart._engine.growth.vectors import sum_cells
 from purecart._engine.growth.workspace import UNSORTED, Job, Work
 from purecart._engine.numba.compiler import inline, wide
 from purecart._engine.numba.views import own, stretch
@@ -35,7 +35,10 @@ def note_constant(work: Work, job: Job, column: int, holds: bool) -> None:
 def sequence_along(work: Work, job: Job, column: int) -> int:
     """Write the sequence along a column, and return its length."""
     enter_rows(work, job)
-    sequence, is_kept = work.scratch.sequence, len(work.tree.orders) > 0 and job.size > TINY
+    sequence, is_kept = (
+        work.scratch.sequence,
+        len(work.tree.orders) > 0 and job.size > work.strategy.sorted_up_to,
+    )
     order = stretch(work.tree.orders[column], job.start, job.size) if is_kept else sequence
     if not is_kept or order[0] == UNSORTED:
         found = stretch(work.scratch.cells, 0, job.size)
@@ -44,8 +47,13 @@ def sequence_along(work: Work, job: Job, column: int) -> int:
         for i in range(job.size):
             found[i] = codes[rows[i]]
         most_cells = min(len(work.cells.tallies), (job.size if len(work.tree.orders) else 3 * job.size) + 8)
+        if work.vectors.targets:  # a cell then costs as much as a row
+            most_cells = min(most_cells, job.size // 2)
         if 0 < levels * work.at.width <= most_cells:
-            return _histogram(work, job, found, levels)
+            length = _histogram(work, job, found, levels)
+            if work.vectors.targets:
+                sum_cells(work, job)
+            return length
         sort_codes(work, found, order)
     for i in range(job.size if is_kept else 0):
         sequence[i] = order[i]

@@ -3,12 +3,14 @@
 A key is a row's code followed by its position, and `keys` has a row of the batch's keys for each position.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from purecart._engine.growth.ordering.entries import enter_rows, residual_of
 from purecart._engine.growth.parts import Case, part, part_for
 from purecart._engine.growth.scoring.offers import choose_between, may_lead
-from purecart._engine.growth.workspace import BATCH, Job, Work
+from purecart._engine.growth.workspace import BATCH, SHARES, Job, Work
 from purecart._engine.numba.compiler import inline, wide
 from purecart._engine.numba.lanes import (
     LANES,
@@ -84,16 +86,26 @@ def weigh_rows(work: Work, job: Job) -> None:
 @inline
 def rate_batch(work: Work, job: Job) -> None:
     """Find the gain of each cut along each sorted column, and each column's best."""
+    if work.vectors.targets:
+        _rate_vectors(work, job)
+    else:
+        _rate(work, job, _by_one_target)
+
+
+@part_for(Case.VECTORS)
+def _rate_vectors(work: Work, job: Job) -> None:
+    _rate(work, job, _by_variances)
+
+
+@inline
+def _rate(work: Work, job: Job, along: Callable[[Work, Job, Codes, Floats], Lanes]) -> None:
     for lane in range(0, work.at.batched, LANES):
         top, keys, gains = everywhere(-np.inf), onward(work.batch.keys, lane), onward(work.batch.gains, lane)
         for missing_first in range(1 + work.at.has_missing):
             if missing_first:
                 _put_missing_first(work, job, lane)
                 keys = onward(keys, job.size * BATCH)
-            if work.at.runs > 2:
-                top = maximum(top, _by_gini(work, job, keys, gains))
-            else:
-                top = maximum(top, _by_variance(work, job, keys, gains))
+            top = maximum(top, along(work, job, keys, gains))
         store(work.batch.ceilings, lane, top)
         store(work.batch.floors, lane, top)
 
@@ -108,6 +120,31 @@ def _put_missing_first(work: Work, job: Job, first_lane: int) -> None:
             present -= 1
         for i in range(job.size):
             keys[(job.size + i) * BATCH] = keys[(present + i - job.size * (present + i >= job.size)) * BATCH]
+
+
+@inline
+def _by_one_target(work: Work, job: Job, keys: Codes, gains: Floats) -> Lanes:
+    return _by_gini(work, job, keys, gains) if work.at.runs > 2 else _by_variance(work, job, keys, gains)
+
+
+@inline
+def _by_variances(work: Work, job: Job, keys: Codes, gains: Floats) -> Lanes:
+    """Squared error, summed over several targets."""
+    amounts, shares, passed = work.vectors.amounts, work.vectors.by_target[SHARES], work.batch.running
+    total, positions, least = work.at.mass, _positions(work), work.limits.min_leaf
+    left, top = everywhere(0.0), everywhere(-np.inf)
+    for target in range(work.vectors.targets):
+        store(passed, target * LANES, left)
+    for i in range(job.size - least):
+        rows, squares = load(keys, i * BATCH) & positions, everywhere(0.0)
+        left += take(work.node.masses, rows)
+        for target in range(work.vectors.targets):
+            excess = load(passed, target * LANES) + take(onward(amounts, target), rows * amounts.shape[1])
+            store(passed, target * LANES, excess)
+            squares += excess * excess * shares[target]
+        if i + 1 >= least:
+            top = maximum(top, _record(work, keys, gains, i, squares * total / (left * (total - left))))
+    return top
 
 
 @inline

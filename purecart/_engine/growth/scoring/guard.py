@@ -43,7 +43,7 @@ def weigh_signal(work: Work, job: Job) -> float:
     if has_missing or not at.share:
         return np.inf if has_missing else -np.inf
     # For a variance, no subset gains more than `between`.
-    is_variance = work.strategy.is_rated and not len(work.roots.x_log_x)
+    is_variance = work.strategy.is_rated and not (len(work.roots.x_log_x) or work.vectors.targets)
     return float(at.share * between + SLACK * at.loss) if is_variance else np.inf
 
 

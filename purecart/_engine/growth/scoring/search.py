@@ -85,7 +85,13 @@ def _settle_pair(work: Work, job: Job) -> bool:
 def _highest_possible_gain(work: Work, job: Job) -> float:
     """In regression no cut beats the best along the targets, which a tiny node soon matches."""
     at, left, excess, top = work.at, 0.0, 0.0, 0.0
-    if work.classes or job.size > FEW or at.margin or not (at.is_rated and at.method == SORTED):
+    if (
+        work.classes
+        or work.vectors.targets
+        or job.size > FEW
+        or at.margin
+        or not (at.is_rated and at.method == SORTED)
+    ):
         return float(at.loss)
     for i in range(job.size - 1):
         left, excess = left + work.node.masses[i], excess + work.batch.excesses[i]

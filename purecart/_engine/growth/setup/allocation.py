@@ -155,7 +155,7 @@ def allocate(training: Training, roots: Roots) -> Work:
         vectors=w.Vectors(
             targets=len(data.schema.targets),
             table=columns.vectors,
-            amounts=_aligned(size * places, float).reshape(size, places) if places else np.empty((0, 0)),
+            amounts=_aligned(2 * size * places, float).reshape(-1, places) if places else np.empty((0, 0)),
             by_target=np.zeros((w.SUMS + 1, places)),
             column=np.empty((LANES + 1) * size if places else 0),
         ),

@@ -33,19 +33,19 @@ class Strategy(NamedTuple):
 def strategy_of(training: Training, columns: Columns, roots: Roots) -> Strategy:
     if training.recipe.terms > 1:
         return Strategy()
-    has_cells = training.loss in (SQUARED, POISSON) and not training.schema.targets
-    is_rated = has_cells and _can_rate(training, roots)
-    most_runs = min(len(training.schema.classes) or 2, MOST_RUNS) if has_cells else 0
+    has_bins = training.loss in (SQUARED, POISSON) and not training.schema.targets
+    is_rated = _can_rate(training, roots)
+    most_runs = min(len(training.schema.classes) or 2, MOST_RUNS) if has_bins else 0
     if training.recipe.thresholds == "random":
         return Strategy(is_rated=is_rated, most_runs=most_runs)
-    # Keeping the columns' orders pays only if nodes try enough of the columns.
-    keeps_orders = not is_rated and not 0 < 5 * training.draws <= len(training.pool)
+    # Keeping the columns' orders pays only if large nodes have no rated bins, and try enough of the columns.
+    keeps_orders = not (is_rated and has_bins) and not 0 < 5 * training.draws <= len(training.pool)
     position_bits = min(networks.LARGEST.bit_length() - 1, 32 - columns.most_levels.bit_length())
     return Strategy(
         is_rated=is_rated,
         keeps_orders=keeps_orders,
         has_missing=bool(columns.traits["has_missing"].any()),
-        sorted_up_to=min(TINY if keeps_orders else networks.LARGEST, 1 << position_bits),
+        sorted_up_to=min(TINY if keeps_orders and not is_rated else networks.LARGEST, 1 << position_bits),
         position_bits=position_bits,
         most_runs=most_runs,
         binned_from=32 + columns.most_bins,

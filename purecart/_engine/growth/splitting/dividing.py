@@ -5,7 +5,6 @@ import numpy as np
 from purecart._engine.growth.ordering.entries import position
 from purecart._engine.growth.ordering.sequences import is_constant
 from purecart._engine.growth.parts import Case, part, part_for
-from purecart._engine.growth.setup.strategy import TINY
 from purecart._engine.growth.splitting.answers import answer, place_threshold
 from purecart._engine.growth.splitting.surrogates import add_surrogates
 from purecart._engine.growth.workspace import ASKED, UNSORTED, Job, Work
@@ -56,7 +55,11 @@ def _move_rows(work: Work, job: Job, first: int, second: int) -> None:
 def _needs_orders(work: Work, child: Job) -> bool:
     """Whether a child will search along the kept orders."""
     targets = own(work.tree.targets, child)
-    return bool(child.size > TINY and targets[0] != targets[-1] and child.depth < work.limits.max_depth)
+    return bool(
+        child.size > work.strategy.sorted_up_to
+        and targets[0] != targets[-1]
+        and child.depth < work.limits.max_depth
+    )
 
 
 @part_for(Case.ORDERS)
