@@ -92,7 +92,9 @@ from purecart.pruning.paths import PruningPath, pruning_path
 from purecart.pruning.pessimism import collapse, prune_pessimistic
 from purecart.pruning.validation import CrossValidation, cross_validate
 from purecart.pruning.verbs import merge_leaves, prune, prune_reduced_error, prune_to_depth, prune_to_leaves
+from purecart.search.optimal import Optimum, optimal_search
 from purecart.search.searching import beam_search, rival_trees
+from purecart.search.validation import SearchValidation, cross_validate_search
 from purecart.tree.forest import Forest, Model, Origin, Sampling
 from purecart.tree.model import Tree
 from purecart.tree.nodes import Branch, FlatNode, Leaf, Node, flatten, fold, preorder, unflatten
@@ -134,6 +136,7 @@ __all__ = [
     "ModelError",
     "Node",
     "Oblique",
+    "Optimum",
     "OptionError",
     "Origin",
     "OutOfBag",
@@ -151,6 +154,7 @@ __all__ = [
     "Rules",
     "Sampling",
     "Schema",
+    "SearchValidation",
     "Selector",
     "SpeedWarning",
     "SplitCriterion",
@@ -177,6 +181,7 @@ __all__ = [
     "confusion_matrix",
     "contributions",
     "cross_validate",
+    "cross_validate_search",
     "cut_node",
     "descend",
     "done",
@@ -214,6 +219,7 @@ __all__ = [
     "misclassification",
     "mse",
     "one_target",
+    "optimal_search",
     "out_of_bag",
     "partial_dependence",
     "permutation_importance",

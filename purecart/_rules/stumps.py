@@ -1,170 +1,211 @@
-"""The first question of the best tree of one or two levels, by risk rather than by impurity.
+"""The cost of the best stump, a tree of at most one question, for 32 sets of rows in one scan.
 
-These are plain loops over arrays that the caller owns, so Python and the engine run the same code.
+Each set has a lane. A leaf's risk is what its rows have at stake, less its merit: the largest of its sums for
+classes, and (Σw·y)² / Σw for regression. The loops use arrays that the caller owns, so Python and the engine
+run the same code.
 """
 
 import math
 from typing import NamedTuple
 
-from purecart._rules.conventions import TIE, Limits, may_be_leaf, may_split
-from purecart._support.arrays import Floats, Ints
+import numpy as np
+
+from purecart._rules.conventions import Limits, may_be_leaf
+from purecart._support.arrays import Array, Bools, Floats, Ints
+from purecart._support.lanes import filled, larger, line, marked, put, smaller, where
+
+Places = Array[np.int32]
+
+SIZES = 2  # a set's sums start with its rows and its mass, and the targets' follow
+ROWS, MASS, LEAF, FLOOR, STUMP = range(5)  # the lines of `Scratch.found`
 
 
-class Scan(NamedTuple):
-    """A node's rows along some axes. An axis ranks the rows, and a cut puts the lowest ranks first.
+class Table(NamedTuple):
+    """The rows of a search. An axis ranks them, and the rows of one rank are a group.
 
     Attributes:
-        orders: For each axis, the rows by rising rank.
-        ranks: For each axis, the ranks in that order.
-        slots: The sum that each row adds to: its class, or the only one.
-        amounts: What it adds: its weight, or for regression its weighted residual.
-        squares: Its weighted squared residual, or 0.
+        ranks: For each axis, each row's rank.
+        has_subsets: Whether an axis is cut into any two sets of groups, and not only into lower and higher.
+        slots: The first of the sums that each row adds to.
+        amounts: What it adds to that one and to the next few.
+        balances: With two classes, what it adds to the second's sum less the first's. Otherwise empty.
+        stakes: What it would lose in a leaf of no merit.
+        reaches: The most that it can add to a tree's risk.
         masses: Its weight, as the limits count it.
-        reaches: The most that moving it across a cut can save.
-        costs: The cost of each mistake, or empty if they all cost 1.
-        most_scans: How many first cuts may be tried before the best so far is accepted.
+        slots_in_all: The number of sums.
+        is_limited: Whether the limits rule out any question.
+        price: What each leaf costs.
+        tie: Costs that are closer than this are tied.
     """
 
-    orders: Ints
-    ranks: Ints
-    slots: Ints
+    ranks: Places
+    has_subsets: Bools
+    slots: Places
     amounts: Floats
-    squares: Floats
-    masses: Floats
+    balances: Floats
+    stakes: Floats
     reaches: Floats
-    costs: Floats
+    masses: Floats
+    slots_in_all: int
     is_regression: bool
+    is_limited: bool
     limits: Limits
-    most_scans: int
+    price: float
+    tie: float
+
+
+class Layout(NamedTuple):
+    """A node's rows along each axis: in order of rank, where each group starts, and the number of groups."""
+
+    orders: Places
+    starts: Places
+    counts: Ints
 
 
 class Scratch(NamedTuple):
-    """Room to work in: a side and a place for each row, two rows of sums, and a queue of spans."""
+    """Each row's bits, which name the sets that it is in; and lines of lanes to work in."""
 
-    sides: Ints
-    members: Ints
+    marks: Ints
     sums: Floats
-    spans: Floats
+    merits: Floats
+    found: Floats
 
 
-class Stump(NamedTuple):
-    """The best tree of at most one question. `floor` is what it would cost if sizes had no limits."""
-
-    cost: float
-    floor: float
-    axis: int
-    rank: int
-    rows: int
-    mass: float
-
-
-def risk_of(scan: Scan, sums: Floats, side: int, mass: float) -> float:
-    """The risk of a leaf with these sums. For regression it leaves out the sum of squares."""
-    if scan.is_regression:
-        return float(-sums[side, 0] * sums[side, 0] / mass) if mass > 0 else 0.0
-    if len(scan.costs) == 0:
-        largest = rest = 0.0
-        for label in range(sums.shape[1]):
-            rest += min(largest, sums[side, label])
-            largest = max(largest, sums[side, label])
-        return rest
-    least = math.inf
-    for predicted in range(len(scan.costs)):
-        cost = 0.0
-        for label in range(len(scan.costs)):
-            cost += sums[side, label] * scan.costs[label, predicted]
-        least = min(least, cost)
-    return least
-
-
-def best_stump(scan: Scan, scratch: Scratch, side: int, price: float, tie: float) -> Stump:
-    """The best leaf or single question for the rows on one side, where a question costs `price`."""
-    sides, members, sums, _ = scratch
-    for slot in range(sums.shape[1]):
-        sums[2, slot] = 0.0
-    rows, mass, squares = 0, 0.0, 0.0
-    for row in range(len(sides)):
-        if sides[row] == side:
-            sums[2, scan.slots[row]] += scan.amounts[row]
-            rows, mass, squares = rows + 1, mass + scan.masses[row], squares + scan.squares[row]
-    best = floor = squares + risk_of(scan, sums, 2, mass)
-    best_axis, best_rank, splits = -1, 0, may_split(scan.limits, rows, 0)
-    for axis in range(len(scan.orders)):
-        if best <= price + tie:
-            break
-        count = 0
-        for place in range(len(sides)):
-            members[count] = place
-            count += sides[scan.orders[axis, place]] == side
-        for slot in range(sums.shape[1]):
-            sums[0, slot] = 0.0
-        below = slack = 0.0  # no cut can beat the best until rows worth `slack` have crossed
-        for taken in range(1, rows):
-            place = members[taken - 1]
-            row = scan.orders[axis, place]
-            sums[0, scan.slots[row]] += scan.amounts[row]
-            below += scan.masses[row]
-            slack -= scan.reaches[row]
-            if slack >= 0 or scan.ranks[axis, place] == scan.ranks[axis, members[taken]]:
-                continue
-            for slot in range(sums.shape[1]):
-                sums[1, slot] = sums[2, slot] - sums[0, slot]
-            cost = price + squares + risk_of(scan, sums, 0, below) + risk_of(scan, sums, 1, mass - below)
-            if cost < best - tie:
-                floor = min(floor, cost)
-                if splits and both_fit(scan.limits, taken, below, rows - taken, mass - below):
-                    best, best_axis, best_rank = cost, axis, scan.ranks[axis, place]
-            slack = cost - best
-    return Stump(best, floor, best_axis, best_rank, rows, mass)
-
-
-def both_fit(limits: Limits, rows: int, mass: float, other_rows: int, other_mass: float) -> bool:
-    return may_be_leaf(limits, rows, mass) and may_be_leaf(limits, other_rows, max(other_mass, 0.0))
-
-
-def cut_near_middle(ranks: Ints, low: int, high: int) -> int:
-    """The number of rows, strictly between `low` and `high`, that a cut can put first; or 0 if none."""
-    for distance in range((high - low + 1) // 2):
-        for taken in ((low + high) // 2 - distance, (low + high) // 2 + distance + 1):
-            if low < taken < high and ranks[taken - 1] != ranks[taken]:
-                return taken
-    return 0
-
-
-def enqueue(spans: Floats, end: int, axis: int, low: int, high: int, first: float, second: float) -> int:
-    spans[end, 0], spans[end, 1], spans[end, 2], spans[end, 3], spans[end, 4] = axis, low, high, first, second
-    return end + (high - low > 1)
-
-
-def best_cut(scan: Scan, scratch: Scratch, levels: int, price_share: float) -> tuple[int, int, int]:
-    """The axis (-1 for a leaf) and the last rank of the best tree's first cut, and the scans that it took.
-
-    A question costs `price_share` of the node's own risk. More rows never lower a stump's cost. So no cut
-    within a span beats the first side of its lower end together with the second side of its upper end, and
-    halving the spans rules out nearly all of them unseen.
-    """
-    sides, spans, rows = scratch.sides, scratch.spans, len(scratch.sides)
-    for row in range(rows):
-        sides[row] = 0
-    risk = best_stump(scan, scratch, 0, math.inf, 0.0).cost
-    price, tie = risk * max(price_share, 4 * TIE), risk * TIE  # a tie goes to the smaller tree
-    best, _, best_axis, best_rank, _, _ = best_stump(scan, scratch, 0, price, tie)
-    start, end, scans = 0, 0, 1
-    for axis in range(len(scan.orders) if levels > 1 else 0):
-        end = enqueue(spans, end, axis, 0, rows, 0.0, 0.0)
-    while start < end and scans < scan.most_scans:
-        axis, low, high = int(spans[start, 0]), int(spans[start, 1]), int(spans[start, 2])
-        first_floor, second_floor, start = spans[start, 3], spans[start, 4], start + 1
-        is_promising = price + first_floor + second_floor < best - tie
-        taken = cut_near_middle(scan.ranks[axis], low, high) if is_promising else 0
-        if taken == 0:
-            continue
+def arrange(ranks: Places, orders: Places, is_member: Bools, layout: Layout) -> None:
+    """Lay out some of the rows that are in `orders`."""
+    rows = layout.orders.shape[1]
+    for axis in range(len(orders)):
+        given, own, kept, starts = orders[axis], ranks[axis], layout.orders[axis], layout.starts[axis]
+        place = taken = 0
+        while taken < rows:  # it writes first and counts after, so there is no branch to guess
+            kept[taken] = row = given[place]
+            place, taken = place + 1, taken + is_member[np.uint32(row)]
+        count, last = 0, -1
         for place in range(rows):
-            sides[scan.orders[axis, place]] = place >= taken
-        first, second = best_stump(scan, scratch, 0, price, tie), best_stump(scan, scratch, 1, price, tie)
-        cost, scans = price + first.cost + second.cost, scans + 1
-        if cost < best - tie and both_fit(scan.limits, first.rows, first.mass, second.rows, second.mass):
-            best, best_axis, best_rank = cost, axis, scan.ranks[axis, taken - 1]
-        end = enqueue(spans, end, axis, low, taken, first_floor, second.floor)
-        end = enqueue(spans, end, axis, taken, high, first.floor, second_floor)
-    return best_axis, best_rank, scans
+            starts[count], rank = place, own[np.uint32(kept[place])]
+            count, last = count + (rank != last), rank
+        starts[count], layout.counts[axis] = rows, count
+
+
+def clear(table: Table, sums: Floats, base: int) -> None:
+    for slot in range(table.slots_in_all):
+        put(sums, base + slot, filled(0.0))
+
+
+def add_row(table: Table, scratch: Scratch, base: int, row: int, has_sizes: bool, top: Floats) -> Floats:
+    """Add a row to the sums from `base`. `top` is the largest of the classes' sums, which only rise."""
+    sums, bits, slot = scratch.sums, scratch.marks[row], base + table.slots[row]
+    if has_sizes:
+        put(sums, base + ROWS, line(sums, base + ROWS) + marked(bits, 1.0))
+        put(sums, base + MASS, line(sums, base + MASS) + marked(bits, table.masses[row]))
+    for step in range(table.amounts.shape[1]):
+        total = line(sums, slot + step) + marked(bits, table.amounts[row, step])
+        put(sums, slot + step, total)
+        top = larger(top, total)
+    return top
+
+
+def merit_of(table: Table, sums: Floats, base: int, is_limited: bool, top: Floats) -> Floats:
+    """The merit of a leaf with the sums from `base`, or -inf if the limits forbid it."""
+    if table.is_regression:
+        weight, top = larger(line(sums, base + SIZES), filled(1e-300)), filled(0.0)
+        for slot in range(base + SIZES + 1, base + table.slots_in_all):
+            top = top + line(sums, slot) * (line(sums, slot) / weight)
+    if is_limited:
+        fits = may_be_leaf(table.limits, line(sums, base + ROWS), line(sums, base + MASS))  # type: ignore[arg-type]
+        top = where(fits, top, filled(-math.inf))  # type: ignore[arg-type]
+    return top
+
+
+def best_threshold(table: Table, layout: Layout, scratch: Scratch, axis: int, is_limited: bool) -> Floats:
+    """The most merit that two leaves can have. It sums from each end: subtracting would lose light rows."""
+    order, starts, last = layout.orders[axis], layout.starts[axis], layout.counts[axis] - 1
+    best = filled(-math.inf)
+    for is_backward in range(2):
+        clear(table, scratch.sums, 0)
+        top = filled(0.0)
+        for step in range(last):
+            group = last - step if is_backward else step
+            for place in range(starts[group], starts[group + 1]):
+                top = add_row(table, scratch, 0, order[place], is_limited, top)
+            merit = merit_of(table, scratch.sums, 0, is_limited, top)
+            if is_backward:
+                best = larger(best, merit + line(scratch.merits, group - 1))
+            else:
+                put(scratch.merits, group, merit)
+    return best
+
+
+def widest_swing(
+    table: Table, layout: Layout, scratch: Scratch, axis: int, first: Floats, second: Floats
+) -> Floats:
+    """The same for two classes, given the sum of each. Only the running balance between them matters."""
+    order, starts = layout.orders[axis], layout.starts[axis]
+    balance = lowest = highest = filled(0.0)
+    for group in range(layout.counts[axis] - 1):
+        for place in range(starts[group], starts[group + 1]):
+            balance = balance + marked(scratch.marks[order[place]], table.balances[order[place]])
+        lowest, highest = smaller(lowest, balance), larger(highest, balance)
+    return larger(first + highest, second - lowest)
+
+
+def lowest_bit(bits: int) -> int:
+    place = 0
+    while not bits >> place & 1:
+        place += 1
+    return place
+
+
+def best_subset(table: Table, layout: Layout, scratch: Scratch, axis: int, is_limited: bool) -> Floats:
+    """The same over all sets of groups. A set's sums are its lowest group's, plus those of an earlier set."""
+    order, starts, count = layout.orders[axis], layout.starts[axis], int(layout.counts[axis])
+    sums, width, whole = scratch.sums, table.slots_in_all, (1 << count) - 1
+    for group in range(count):
+        clear(table, sums, group * width)
+        for place in range(starts[group], starts[group + 1]):
+            add_row(table, scratch, group * width, order[place], is_limited, filled(0.0))
+    clear(table, sums, 2 * count * width)
+    best = filled(-math.inf)
+    for members in range(1, whole):
+        group, rest = lowest_bit(members), lowest_bit((members & (members - 1)) + whole + 1)
+        base, top = (count + group) * width, filled(0.0)
+        for slot in range(0 if is_limited else SIZES, width):
+            total = line(sums, group * width + slot) + line(sums, (count + rest) * width + slot)
+            put(sums, base + slot, total)
+            top = larger(top, total) if slot >= SIZES else top
+        merit = merit_of(table, sums, base, is_limited, top)
+        if 2 * members > whole:
+            best = larger(best, merit + line(scratch.merits, whole - members))
+        else:
+            put(scratch.merits, members, merit)
+    return best
+
+
+def rate_sets(table: Table, layout: Layout, scratch: Scratch, start: int, stop: int) -> None:
+    """Fill `found` for the marked sets, with the stumps on a range of axes.
+
+    A set's FLOOR is what its best stump would cost if sizes had no limits.
+    """
+    sums, found, top, stake = scratch.sums, scratch.found, filled(0.0), filled(0.0)
+    clear(table, sums, 0)
+    for place in range(layout.orders.shape[1]):
+        row = layout.orders[0, place]
+        top = add_row(table, scratch, 0, row, table.is_limited, top)
+        stake = stake + marked(scratch.marks[row], table.stakes[row])
+    leaf = stake - merit_of(table, sums, 0, False, top) + table.price
+    first, second = line(sums, SIZES), line(sums, table.slots_in_all - 1)
+    put(found, ROWS, line(sums, ROWS))
+    put(found, MASS, line(sums, MASS))
+    put(found, LEAF, leaf)
+    for turn in range(1 + table.is_limited):
+        best, is_limited = filled(-math.inf), turn > 0
+        for axis in range(start, stop):
+            if table.has_subsets[axis]:
+                best = larger(best, best_subset(table, layout, scratch, axis, is_limited))
+            elif len(table.balances) and not is_limited:
+                best = larger(best, widest_swing(table, layout, scratch, axis, first, second))
+            else:
+                best = larger(best, best_threshold(table, layout, scratch, axis, is_limited))
+        stump = smaller(leaf, stake - best + 2 * table.price)
+        put(found, FLOOR + turn, stump)
+        put(found, STUMP, stump)

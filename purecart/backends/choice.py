@@ -84,9 +84,9 @@ def compiles_division(backend: Backend, nodes: int) -> bool:
     return wants_engine(backend, "c45.dividing", 3e-4 * nodes)
 
 
-def compiles_stumps(backend: Backend, reads: int) -> bool:
-    """Beam search's scan for the best tree of one or two levels."""
-    return wants_engine(backend, "beam", 3e-6 * reads)
+def compiles_search(backend: Backend, reads: float) -> bool:
+    """The scans for the best tree of one or two levels."""
+    return wants_engine(backend, "search.kernels", 1e-5 * reads)
 
 
 def compiles_summaries(backend: Backend, rows: int) -> bool:

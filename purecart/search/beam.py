@@ -50,17 +50,23 @@ class Judged(NamedTuple):
 
 @frozen
 class Search:
-    """A search of `width` (None for no limit) under an objective (None for risk plus price)."""
+    """A search of `width` under an objective (None for risk plus price). A width of None tries all trees."""
 
     problem: Problem
     width: int | None
     objective: Objective | None
     effort: float
 
-    def run(self) -> Iterator[Tree[object]]:
-        """The distinct trees of the final beam, the best first."""
+    def run(self, wanted: int) -> Iterator[Tree[object]]:
+        """Up to so many distinct trees of the final beam, the best first."""
+        return islice(unique(self.tree(judged.subtree) for judged in self.final(wanted)), wanted)
+
+    def final(self, wanted: int) -> list[Judged]:
         root = self.problem.root
-        start = Partial(Draft(root, root.frontier), (((), root),) if root.levels else ())
+        is_open = (
+            self.is_open(root) if wanted == 1 and not self.problem.training.has_estimates else root.levels
+        )
+        start = Partial(Draft(root, root.frontier), (((), root),) if is_open else ())
         beam = [self.judge(start)]
         allowance = self.effort * (self.width or math.inf) * max(WORK, self.problem.work)
         best = _best(beam[0], *self.greedy(start))
@@ -78,7 +84,7 @@ class Search:
         if not self.objective and self.problem.training.has_estimates:
             whole = evolve(self, objective=training_risk)  # only a whole tree has its estimates
             final = _ranked(*(whole.score(j.subtree, j.partial) for j in final), *whole.greedy(start))
-        return islice(unique(self.tree(judged.subtree) for judged in final), self.width or 1)
+        return final
 
     def successors(self, beam: list[Judged], allowance: float) -> Iterator[Judged]:
         """Each way to settle each tree's next tip. The k-th best tree gets 1/k as many moves as the best."""
@@ -147,7 +153,7 @@ class Search:
     def select(self, ranked: list[Judged]) -> list[Judged]:
         """The next beam. A tree that is like a better one only gets a place that is left over."""
         if self.width is None:
-            return ranked if self.objective else list(unique(ranked, self.future))
+            return ranked
         distinct = ranked if self.objective else unique(ranked, lambda j: (_opening(j), self.future(j)))
         varied = unique(distinct, lambda judged: judged.partial.likeness)
         return _ranked(*islice(unique([*varied, *ranked], id), self.width))

@@ -1,9 +1,9 @@
-"""The questions that a node offers to the beam, in an order that spreads out before it closes in."""
+"""The questions that a node may ask, and an order that spreads out before it closes in."""
 
 import heapq
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import count
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from attrs import evolve
@@ -19,15 +19,12 @@ from purecart.learn.sample import Sample
 from purecart.learn.score import offers_on
 from purecart.tree.questions import Question
 
-Tried = TypeVar("Tried")
-
-
 CURIOSITY = 0.5  # the share of a node's cost that a whole family of untried cuts is hoped to save
 OPTIMISM = 0.75  # how much the better end of a stretch of cuts counts, against the worse
 
 
 class Family(NamedTuple):
-    """Allowed cuts of one family, with similar ones together. Gains are in 1e-10 of the impurity."""
+    """Allowed cuts of one family, in the order that settles ties. Gains are in 1e-10 of the impurity."""
 
     offers: Offers
     allowed: Ints
@@ -35,6 +32,22 @@ class Family(NamedTuple):
 
     def question(self, place: int) -> Question:
         return self.offers.question(int(self.allowed[place]))
+
+    @property
+    def missing(self) -> int | None:
+        """The child that the rows without a value join, if there are any."""
+        return self.offers.missing[int(self.allowed[0]) % len(self.offers.missing)]
+
+    def with_similar_cuts_together(self) -> "Family":
+        order = (
+            slice(None) if isinstance(self.offers.cuts, Prefixes) else np.argsort(-self.gains, kind="stable")
+        )
+        return Family(self.offers, self.allowed[order], self.gains[order])
+
+    def best_near_middle(self, start: int, stop: int) -> int:
+        """The highest gain in the middle third of a stretch, or anywhere in the whole family."""
+        margin = 0 if stop - start == len(self.gains) else (stop - start) // 3
+        return start + margin + int(self.gains[start + margin : stop - margin].argmax())
 
 
 def families_of(sample: Sample, ruled_out: Collection[str]) -> list[Family]:
@@ -51,23 +64,21 @@ def _families(offers: Offers) -> Iterator[Family]:
     light = evolve(offers, axis=evolve(offers.axis), totals=np.empty(0))  # without the large tables
     for place in range(places):
         if len(allowed := _allowed(sample, offers.gains[place::places]) * places + place):
-            merits = coarse(offers.gains[allowed] / (abs(sample.measure.impurity) or 1))
-            order = slice(None) if isinstance(offers.cuts, Prefixes) else np.argsort(-merits, kind="stable")
-            yield Family(light, allowed[order], merits[order])
+            yield Family(light, allowed, coarse(offers.gains[allowed] / (abs(sample.measure.impurity) or 1)))
 
 
 def _offers(axis: Axis) -> list[Offers]:
-    """Greedy growth's cuts, and the subsets that it can skip because they only pay further down."""
-    training, method, found = axis.sample.training, axis.sample.method, offers_on(axis)
+    """Greedy growth's cuts. But of a few categories it skips the subsets that only pay further down."""
+    training, method = axis.sample.training, axis.sample.method
     if (
         method.splitters[axis.column.kind] is best_subsets
         and not training.is_guarded[training.schema.positions[axis.column.name]]
-        and 2 < len(axis.values) <= ENUMERATED
-        and isinstance(best_subsets(axis)[0], Prefixes)
+        and 1 < len(axis.values) <= ENUMERATED
     ):
-        subsets, *_ = method.missing.offer(axis, [every_subset(len(axis.values))])
-        found.append(pipe(subsets, *method.filters))
-    return found
+        return [
+            pipe(o, *method.filters) for o in method.missing.offer(axis, [every_subset(len(axis.values))])
+        ]
+    return offers_on(axis)
 
 
 def _allowed(sample: Sample, gains: Floats) -> Ints:
@@ -79,28 +90,33 @@ def _allowed(sample: Sample, gains: Floats) -> Ints:
 
 
 def explore(
-    families: list[Family], baseline: float, attempt: Callable[[Question, float], tuple[Tried, float]]
-) -> Iterator[tuple[Tried, tuple[int, int]]]:
-    """Attempt each question once, and yield the result with the question's family and its eighth of that.
+    sizes: Sequence[int],
+    pick: Callable[[int, int, int], int],
+    baseline: float,
+    cost_of: Callable[[int, int], float],
+) -> Iterator[tuple[int, int]]:
+    """Yield each cut once, as its family and its place there. The caller tries it before asking for the next.
 
-    The costs that the attempts report steer the order. Each family starts at its highest gain. After that,
-    the next attempt falls in the stretch of untried cuts that is most hopeful: long, or beside a low cost.
+    Every family has one turn first. After that, the next cut falls in the stretch of untried ones that is
+    most hopeful: long, or beside a low cost.
+
+    Args:
+        sizes: The number of cuts in each family.
+        pick: Chooses a place, given a family and the start and stop of a stretch.
+        baseline: The cost of the node's best tree so far.
+        cost_of: What a cut turned out to cost.
     """
     age = count()
-    by_gain = sorted(range(len(families)), key=lambda number: -families[number].gains.max())
-    stretches = [(-np.inf, next(age), n, 0, len(families[n].gains), baseline, baseline) for n in by_gain]
+    stretches = [
+        (-np.inf, next(age), family, 0, size, baseline, baseline) for family, size in enumerate(sizes)
+    ]
     while stretches:
-        _, _, number, start, stop, before, after = heapq.heappop(stretches)
-        family = families[number]
-        margin = 0 if stop - start == len(family.gains) else (stop - start) // 3
-        place = start + margin + int(family.gains[start + margin : stop - margin].argmax())
-        tried, cost = attempt(family.question(place), float(family.gains[place]))
-        yield tried, (number, 8 * place // len(family.gains))
+        _, _, family, start, stop, before, after = heapq.heappop(stretches)
+        place = pick(family, start, stop)
+        yield family, place
+        cost = cost_of(family, place)
         for low, high, ends in ((start, place, (before, cost)), (place + 1, stop, (cost, after))):
             if low < high:
-                hope = (
-                    OPTIMISM * min(ends)
-                    + (1 - OPTIMISM) * max(ends)
-                    - CURIOSITY * baseline * (high - low) / len(family.gains)
-                )
-                heapq.heappush(stretches, (hope, next(age), number, low, high, *ends))
+                hope = OPTIMISM * min(ends) + (1 - OPTIMISM) * max(ends)
+                hope -= CURIOSITY * baseline * (high - low) / sizes[family]
+                heapq.heappush(stretches, (hope, next(age), family, low, high, *ends))

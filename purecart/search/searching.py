@@ -10,20 +10,18 @@ import numpy as np
 from attrs import frozen
 
 from purecart import criteria
-from purecart._rules.stumps import Scan, Scratch, best_cut
 from purecart._support import options
-from purecart._support.loading import BACKENDS, Backend, falls_back
+from purecart._support.loading import BACKENDS, Backend
 from purecart._support.threads import Report, progress
-from purecart.backends.choice import compiles_stumps
 from purecart.data.dataset import Dataset
 from purecart.data.schema import Label
-from purecart.errors import DataError, OptionError
+from purecart.errors import OptionError
 from purecart.learn.recipes import Recipe
 from purecart.learn.training import prepare
 from purecart.search.beam import Judged, Objective, Search
+from purecart.search.optimal import optimal_search
 from purecart.search.subproblems import Problem
 from purecart.tree.model import Tree
-from purecart.trees.growing import grow_from
 
 
 def beam_search(
@@ -46,8 +44,8 @@ def beam_search(
         data: From `classification` or `regression`.
         recipe: The questions that may be asked, and the limits. The search gains most with a small
             `max_depth` or `max_leaves`.
-        width: How many partial trees to keep. None keeps them all and finds the optimum, in a time that
-            grows exponentially with depth.
+        width: How many partial trees to keep. None finds the optimum, as `optimal_search` does, or with
+            an `objective` by visiting every tree.
         price: What each leaf adds to the score, like `alpha` in `prune`.
         objective: Any function of a whole tree, where lower is better and infinity rules a tree out. By
             default it is `training_risk`.
@@ -60,7 +58,7 @@ def beam_search(
     >>> [round(150 * pc.training_risk(fit(data, recipe))) for fit in (pc.grow, beam_search)]
     [4, 1]
     """
-    return next(_search(data, recipe, width, price, objective, effort, backend))
+    return next(_search(data, recipe, width, price, objective, effort, backend, 1))
 
 
 def rival_trees(
@@ -78,9 +76,10 @@ def rival_trees(
     >>> import purecart as pc
     >>> rivals = rival_trees(pc.iris(), pc.cart(max_depth=2), width=4)
     >>> [(tree.root.question.feature, round(150 * pc.training_risk(tree))) for tree in rivals]
-    [('petal_width', 6), ('petal_width', 6), ('petal_length', 6), ('petal_length', 6)]
+    [('petal_length', 6), ('petal_width', 6), ('petal_length', 6), ('petal_length', 6)]
     """
-    return tuple(_search(data, recipe, options.whole("width", width, 1), price, objective, effort, backend))
+    width = options.whole("width", width, 1)
+    return tuple(_search(data, recipe, width, price, objective, effort, backend, width))
 
 
 def _search(
@@ -91,6 +90,7 @@ def _search(
     objective: Callable[[Tree[Label]], float] | None,
     effort: float | None,
     backend: Backend,
+    wanted: int,
 ) -> Iterator[Tree[Label]]:
     width = None if width is None else options.whole("width", width, 1, 2**40)
     effort = math.inf if effort is None else options.real("effort", effort, 1e-3)
@@ -99,13 +99,12 @@ def _search(
         raise OptionError(f"objective must be a function from a tree to a number, not {objective!r:.60}")
     if cast(object, objective) in (*criteria.FOR_CLASSES, *criteria.FOR_VALUES, *criteria.FOR_SPLITS):
         raise OptionError("objective takes a whole tree: a criterion for nodes goes in cart(criterion=...)")
-    steps = partial(grow_from, backend=backend), partial(_scan, backend)
-    if (training := prepare(data, recipe)).schema.targets:
-        raise DataError("beam_search and rival_trees take one target, not several targets: use grow")
-    problem = Problem(training, options.real("price", price), *steps)
+    if width is None and objective is None:
+        return iter([optimal_search(data, recipe, price=price, backend=backend).tree])
+    problem = Problem(prepare(data, recipe), options.real("price", price), backend)
     judge = None if objective is None else partial(_checked, cast(Objective, objective))
     with progress("searching") as report:
-        return cast(Iterator[Tree[Label]], _ReportedSearch(problem, width, judge, effort, report).run())
+        return cast(Iterator[Tree[Label]], _ReportedSearch(problem, width, judge, effort, report).run(wanted))
 
 
 @frozen
@@ -128,14 +127,3 @@ def _checked(objective: Objective, tree: Tree[object]) -> float:
             "a tree out"
         )
     return float(value)
-
-
-@falls_back
-def _scan(backend: Backend, scan: Scan, scratch: Scratch, levels: int, share: float) -> tuple[int, int, int]:
-    scans = 20 * len(scan.orders) if levels > 1 else 1
-    if not compiles_stumps(backend, scans * scan.orders.size):
-        with np.errstate(all="ignore"):
-            return best_cut(scan, scratch, levels, share)
-    from purecart._engine import beam
-
-    return beam.best_cut(scan, scratch, levels, share)

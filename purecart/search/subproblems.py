@@ -2,14 +2,16 @@
 
 import hashlib
 import math
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from functools import cached_property, partial
 from itertools import compress
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
+import numpy as np
 from attrs import define, field, frozen
 
 from purecart._rules import estimates
+from purecart._support.loading import Backend
 from purecart.learn.choose import choose
 from purecart.learn.parts.c45.fractions import in_canonical_order
 from purecart.learn.risks import measure
@@ -17,18 +19,30 @@ from purecart.learn.sample import Sample
 from purecart.learn.select import highest_gain
 from purecart.learn.setup import root_of
 from purecart.learn.training import Training
-from purecart.search.exploration import explore, families_of
+from purecart.search.exploration import Family, explore, families_of
 from purecart.search.frontiers import Assemble, Frontier, Pricing, Subtree
-from purecart.search.lookahead import Lookahead, Scanner, can_look_ahead, look_ahead
+from purecart.search.shallow import Scanner
+from purecart.search.tables import can_be_bounded, encode, question_of
 from purecart.tree.model import Tree
 from purecart.tree.nodes import Branch, Leaf
 from purecart.tree.outline import Summaries, stack, summaries_of
 from purecart.tree.questions import Question, features_of
 from purecart.tree.summaries import ValueSummary
-from purecart.trees.growing import as_root
+from purecart.trees.growing import as_root, grow_from
 
 DEEP = 4  # within this many levels of the depth limit, greedy questions are finished with lookahead too
-AFFORDABLE = 1e7  # two levels are solved exactly on tables of up to this many rows × features²
+AFFORDABLE = 1e8  # in deeper trees, two levels are solved on tables of up to this many rows × features²
+LOOKAHEAD = 4e6  # the most work that the lookaheads of one level of a tree may do
+FEW = 6  # the most categories of which lookahead tries every subset
+
+Split: TypeAlias = "tuple[Assemble, tuple[Subproblem, ...]]"  # how to build a branch, and its children
+
+
+class Lookahead(NamedTuple):
+    """The first question of the best tree found, if it asks any; and whether every tree was in view."""
+
+    question: Question | None
+    is_exact: bool
 
 
 class Move(NamedTuple):
@@ -45,17 +59,14 @@ class Problem:
     """What the subproblems of one search share. Only a memo and a count of the work done ever change.
 
     Attributes:
-        grow: Grows a greedy subtree from any node, as `build` would.
-        scanner: Runs `stumps.best_cut`.
         work: A count that stands in for time, about a unit a microsecond, but is the same on any machine.
     """
 
     training: Training
     price: float
-    grow: Callable[[Sample], Tree[object]]
-    scanner: Scanner
+    backend: Backend
     work: float = 0.0
-    _subproblems: "dict[Hashable, Subproblem]" = field(factory=dict)
+    subproblems: "dict[Hashable, Subproblem]" = field(factory=dict)
 
     @cached_property
     def root(self) -> "Subproblem":
@@ -69,7 +80,7 @@ class Problem:
         """Risks are in multiples of its square, which keeps them in range."""
         summary = self.root.sample.summary
         is_squared = isinstance(summary, ValueSummary) and self.training.schema.loss == "squared_error"
-        return estimates.unit_of(0, summary.spread or 1.0) if is_squared else 1.0  # type: ignore[union-attr, arg-type]
+        return estimates.unit_of(0, float(np.max(summary.spread)) or 1.0) if is_squared else 1.0  # type: ignore[union-attr]
 
     @cached_property
     def weight(self) -> float:
@@ -91,7 +102,7 @@ class Problem:
     def lookahead(self) -> int:
         """How many of the last levels are scanned for the best subtree."""
         size = len(self.training.rows) * len(self.training.pool) ** 2
-        return 0 if not can_look_ahead(self.training) else 2 if size <= AFFORDABLE else 1
+        return 0 if not can_be_bounded(self.training) else 1 + (size <= AFFORDABLE or self.root.levels == 2)
 
     @cached_property
     def has_own_parts(self) -> bool:
@@ -112,11 +123,11 @@ class Problem:
             if self.has_own_parts
             else (depth, is_random and sample.key)
         )
-        return self._subproblems.setdefault((rows, place), Subproblem(self, sample))
+        return self.subproblems.setdefault((rows, place), Subproblem(self, sample))
 
     def greedy_tree(self, sample: Sample) -> Tree[object]:
         """The greedy tree on a sample, counting the work."""
-        training, tree, recipe = self.training, self.grow(sample), self.training.recipe
+        training, tree, recipe = self.training, grow_from(sample, self.backend), self.training.recipe
         is_compiled = recipe.missing == "learn" and recipe.select is highest_gain and as_root(sample)
         reads = len(sample.rows) * len(training.pool) * math.log2(tree.n_nodes + 1)
         self.work += 500 + reads / 200 + tree.n_nodes * (10 if is_compiled else 100 * len(training.pool))
@@ -154,10 +165,21 @@ class Subproblem:
     def lookahead(self) -> Lookahead | None:
         if not (0 < self.levels <= self.problem.lookahead and self.leaf.risk > self.problem.pricing.price):
             return None
-        share = self.problem.pricing.price / self.leaf.risk
-        found = look_ahead(self.sample, self.levels, share, self.problem.scanner)
-        self.problem.work += 30 * len(self.sample.training.pool) + found.reads / 250
-        return found
+        problem, sample = self.problem, self.sample
+        encoding = encode(sample, problem.pricing.price / self.leaf.risk, FEW)
+        scanner, most = (
+            Scanner(encoding.table, problem.backend),
+            LOOKAHEAD * len(sample.rows) / len(sample.training.rows),
+        )
+        layout = scanner.whole_layout()
+        found = scanner.solve(layout, 2**self.levels, math.inf, lambda work, _: work < most)
+        problem.work += 400 + found.work + layout.orders.size / 100
+        (axis, cut, _), is_exact = found.turn, found.is_solved and encoding.is_complete
+        if axis < 0:
+            return Lookahead(None, is_exact)
+        return Lookahead(
+            question_of(sample, encoding.columns[axis], ~scanner.first_side(layout, axis, cut)), is_exact
+        )
 
     @cached_property
     def is_solved(self) -> bool:
@@ -200,17 +222,30 @@ class Subproblem:
             subtrees += self.lead.frontier
         return self.problem.pricing.frontier(subtrees)
 
-    def move(self, question: Question) -> Move:
+    def split(self, question: Question) -> Split:
         choice = self.sample.method.missing.choice(self.sample, question, 0.0)
         self.problem.work += self._scoring if self.sample.recipe.missing == "surrogates" else 0
-        children = tuple(map(self.problem.subproblem, choice.children))
         assemble = partial(Branch, self.sample.summary, choice.question, surrogates=choice.surrogates)
-        return Move(
-            question,
-            assemble,
-            children,
-            self.problem.pricing.join(assemble, [child.frontier for child in children]),
-        )
+        return assemble, tuple(map(self.problem.subproblem, choice.children))
+
+    def splits(self) -> Iterator[tuple[float, Split]]:
+        """Every split, in the order that settles ties, each after the share of them that came before."""
+        positions = self.sample.schema.positions
+
+        def turn(family: Family) -> tuple[int, bool]:
+            return positions[family.offers.axis.column.name], family.missing == 0
+
+        families = sorted(self._families(), key=turn)
+        cuts = [(family, place) for family in families for place in range(len(family.gains))]
+        for done, (family, place) in enumerate(cuts):
+            self.problem.work += 200
+            if question := self._allowed(family, place):
+                yield done / len(cuts), self.split(question)
+
+    def move(self, question: Question) -> Move:
+        assemble, children = self.split(question)
+        frontier = self.problem.pricing.join(assemble, [child.frontier for child in children])
+        return Move(question, assemble, children, frontier)
 
     def moves(self, allowance: float) -> Iterator[tuple[Move, tuple[int, ...]]]:
         """Every move, the lead first, each with a rough name that similar ones share.
@@ -228,22 +263,35 @@ class Subproblem:
 
     @cached_property
     def _untried(self) -> Iterator[tuple[Move, tuple[int, ...]]]:
-        pricing = self.problem.pricing
-
-        def attempt(question: Question, merit: float) -> tuple[Move | None, float]:
-            if self.problem.has_own_parts and self._is_vetoed(question, merit / 1e10):
-                return None, pricing.cost(self.leaf)
-            move = self.move(question)
-            return move, pricing.cost(move.frontier[0] if move.frontier else self.leaf)
-
         if self.lead:
             yield self.lead, (-1,)
-        self.problem.work += self._scoring
-        tried = explore(families_of(self.sample, self.ruled_out), pricing.cost(self.frontier[0]), attempt)
-        yield from ((move, name) for move, name in tried if move)
+        pricing, costs = self.problem.pricing, dict[tuple[int, int], float]()
+        families = [
+            f.with_similar_cuts_together() for f in sorted(self._families(), key=lambda f: -f.gains.max())
+        ]
+        for number, place in explore(
+            [len(family.gains) for family in families],
+            lambda number, start, stop: families[number].best_near_middle(start, stop),
+            pricing.cost(self.frontier[0]),
+            lambda *cut: costs.pop(cut),
+        ):
+            question = self._allowed(families[number], place)
+            move = self.move(question) if question else None
+            costs[number, place] = pricing.cost(move.frontier[0] if move and move.frontier else self.leaf)
+            if move:
+                yield move, (number, 8 * place // len(families[number].gains))
 
-    def _is_vetoed(self, question: Question, share: float) -> bool:
-        sample, method = self.sample, self.sample.method
+    def _families(self) -> list[Family]:
         self.problem.work += self._scoring
-        choice = method.missing.choice(sample, question, share * abs(sample.measure.impurity))
-        return any(veto(sample, choice) for veto in method.vetoes)
+        return families_of(self.sample, self.ruled_out)
+
+    def _allowed(self, family: Family, place: int) -> Question | None:
+        """A cut as a question, unless the user's own rule would veto it."""
+        sample, method, question = self.sample, self.sample.method, family.question(place)
+        if not self.problem.has_own_parts:
+            return question
+        self.problem.work += self._scoring
+        choice = method.missing.choice(
+            sample, question, family.gains[place] / 1e10 * abs(sample.measure.impurity)
+        )
+        return None if any(veto(sample, choice) for veto in method.vetoes) else question

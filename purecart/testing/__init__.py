@@ -60,6 +60,7 @@ from purecart.testing.laws import (
     predicts_new_rows,
     summaries_add_up,
 )
+from purecart.testing.optimality import finds_the_best_tree
 from purecart.testing.pruning import (
     check_monotonic,
     check_prune,
@@ -119,6 +120,7 @@ __all__ = [
     "diff",
     "every_pruning",
     "finds_columns_by_name",
+    "finds_the_best_tree",
     "fits_consistent_rows",
     "forest_ignores_row_order",
     "forest_ignores_workers",

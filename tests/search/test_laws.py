@@ -1,5 +1,3 @@
-from fractions import Fraction
-
 import numpy as np
 import pytest
 from attrs import evolve
@@ -7,38 +5,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import purecart as pc
-from purecart.testing.raw import RawTable
+from purecart.testing.optimality import EveryTree
 from purecart.testing.strategies import problems, tables
-from tests.search.brute_force import least_risks
+from tests.search.problems import prices, small_problems
 
-prices = st.sampled_from([0, 0, 1 / 64, 1 / 8])
 widths = st.sampled_from([1, 2, 3])
 fewer = settings(max_examples=settings().max_examples // 3)  # each example is a whole search
-
-
-@st.composite
-def small_problems(draw, rows, depths):
-    """Tables that are noisy enough for greedy growth to go wrong, with the limits that brute force knows."""
-    random = np.random.default_rng(draw(st.integers(0, 2**32)))
-    pick = lambda *choices: choices[random.integers(len(choices))]  # noqa: E731
-    kinds = {f"x{i}": pick(range(6), range(6), "abcd", "uvw", "pq") for i in range(pick(2, 2, 3))}
-    columns = {name: [pick(*values) for _ in range(rows)] for name, values in kinds.items()}
-    for _ in range(pick(0, 0, 3)):
-        columns[pick(*kinds)][pick(*range(rows))] = None
-    task, labels = pick(("classification", "AB"), ("classification", "ABC"), ("regression", (0, 1, 2.5, 7)))
-    target = [*labels[:2], *(pick(*labels) for _ in range(rows - 2))]
-    weights = pick(None, [1, 1, *(pick(0, 0.25, 1, 1, 3) for _ in range(rows - 2))])
-    ordered = {name: values for name, values in kinds.items() if values == "uvw"}
-    recipe = pc.cart(
-        criterion=pick(None, None, pc.absolute_error if task == "regression" else pc.entropy),
-        max_depth=pick(*depths),
-        max_leaves=pick(None, None, None, 3, 4),
-        min_leaf=pick(1, 1, 2),
-        min_split=pick(2, 2, 5),
-        categories=pick("subsets", "subsets", "one_vs_rest"),
-        costs=None if task == "regression" else pick(None, {("A", "B"): 3, ("B", "B"): 0.5}),
-    )
-    return RawTable(task, columns, target, weights=weights, ordered=ordered), recipe
 
 
 def score(tree, price=0):
@@ -49,14 +21,6 @@ def features_used(tree):
     return len({node.question.feature for node in pc.preorder(tree.root) if isinstance(node, pc.Branch)})
 
 
-@given(st.one_of(small_problems(11, [1, 2, 3]), small_problems(7, [None])), prices)
-def test_an_unbounded_beam_finds_the_smallest_best_tree(problem, price):
-    table, recipe = problem
-    cost, leaves = min((risk + n * Fraction(price), n) for (n, _), risk in least_risks(table, recipe).items())
-    tree = pc.beam_search(table.data, recipe, width=None, price=price)
-    assert (score(tree, price), tree.n_leaves) == (pytest.approx(float(cost)), leaves)
-
-
 @fewer
 @given(small_problems(6, [2]))
 def test_an_unbounded_beam_minimises_an_objective_that_does_not_add_up(problem):
@@ -65,7 +29,10 @@ def test_an_unbounded_beam_minimises_an_objective_that_does_not_add_up(problem):
     def objective(tree):
         return pc.training_risk(tree) + features_used(tree) / 8 + (tree.n_leaves - 3) ** 2 / 16
 
-    best = min(r + len(used) / 8 + (n - 3) ** 2 / 16 for (n, used), r in least_risks(table, recipe).items())
+    best = min(
+        r + len(used) / 8 + (n - 3) ** 2 / 16
+        for (n, used), r in EveryTree(table, recipe).least_risks().items()
+    )
     assert objective(pc.beam_search(table.data, recipe, width=None, objective=objective)) == pytest.approx(
         best
     )
@@ -76,7 +43,7 @@ def test_any_width_solves_two_levels_of_ordered_columns(problem, price):
     table, recipe = problem
     texts = {name: "abcdpquvw" for name, cells in table.columns.items() if str in map(type, cells)}
     table, recipe = evolve(table, ordered=texts), evolve(recipe, criterion=None, max_leaves=None)
-    best = min(risk + n * price for (n, _), risk in least_risks(table, recipe).items())
+    best = min(risk + n * price for (n, _), risk in EveryTree(table, recipe).least_risks().items())
     assert score(pc.beam_search(table.data, recipe, width=1, price=price), price) == pytest.approx(best)
 
 

@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 import purecart as pc
-from purecart.search import lookahead
+from purecart.learn.training import prepare
+from purecart.search import shallow, subproblems
 from purecart.trees import growing
 
 
@@ -117,14 +118,11 @@ def test_less_effort_judges_fewer_trees(glass):
     assert judged(0.01) < judged(None) / 4
 
 
-def test_a_scan_that_is_cut_short_is_not_taken_for_exact(decoyed, monkeypatch):
-    monkeypatch.setattr(lookahead, "READS", 0)
-    table = {name: decoyed.column(name) for name in ("decoy", "a", "b")}
-    data = pc.classification(
-        {k: v * 2 for k, v in table.items()} | {"c": [0] * 16 + [1] * 16},
-        [*decoyed.labels, *(1 - decoyed.labels)],
-    )
-    assert errors(pc.beam_search(data, pc.cart(max_depth=3), width=None)) == 0
+def test_a_lookahead_that_is_cut_short_is_not_taken_for_exact(glass, monkeypatch):
+    monkeypatch.setattr(subproblems, "LOOKAHEAD", 0)
+    monkeypatch.setattr(shallow, "SPELL", 1)
+    root = subproblems.Problem(prepare(glass, pc.cart(max_depth=2)), 0, "auto").root
+    assert root.lookahead.question and not root.is_solved
 
 
 @pytest.mark.parametrize("scale", [1e-200, 1e200])

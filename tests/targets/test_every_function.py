@@ -128,6 +128,10 @@ GAIN = Y.var(ddof=0).mean() - error(STUMP)
 WORDS = "u = {:g}, v = {:g}".format(*pc.predict(TREE, X)[0])
 
 WORKS = {
+    "beam_search": lambda: pc.beam_search(DATA, pc.cart(max_depth=3), width=1),
+    "cross_validate_search": lambda: pc.cross_validate_search(DATA, depths=[0, 1], folds=2).best_step == 1,
+    "optimal_search": lambda: pc.optimal_search(DATA, pc.cart(max_depth=2)).is_proven,
+    "rival_trees": lambda: pc.rival_trees(DATA, pc.cart(max_depth=2), width=2),
     "contributions": lambda: split_up(pc.contributions),
     "cross_validate": cross_validated,
     "cut_node": lambda: error(pc.cut_node(TREE, 0)) == approx(Y.var(ddof=0).mean()),
@@ -210,8 +214,6 @@ ONE_AT_A_TIME = {
 }
 
 REFUSED = {
-    "beam_search": (lambda: pc.beam_search(DATA, RECIPE), "beam_search.* several targets"),
-    "rival_trees": (lambda: pc.rival_trees(DATA, RECIPE), "rival_trees.* several targets"),
     "collapse": (lambda: pc.collapse(TREE), "for classification"),
     "predict_proba": (lambda: pc.predict_proba(TREE, X), "no probabilities"),
     "predict_survival": (lambda: pc.predict_survival(FOREST, DATA, X, [1]), "is for regression"),
