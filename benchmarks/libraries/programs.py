@@ -15,6 +15,8 @@ HERE = Path(__file__).parent
 RPART = ["Rscript", HERE / "serve_rpart.R"]
 J48 = ["java", "-cp", weka.JAR, HERE / "ServeJ48.java"]
 
+WEKA = pt.Conventions(unseen="anywhere", tolerance=1e-6)
+
 Ask = Callable[[str], dict]
 
 
@@ -65,6 +67,4 @@ def j48(ask: Ask, data: pc.Dataset, recipe: pc.Recipe, options: str = "-U") -> p
         return node | groups | {"children": list(map(named, node["children"]))}
 
     root = ask(f"{options} -M {recipe.min_cases:g}\t" + weka.arff(data).replace("\n", "\t"))
-    return pt.from_dicts(
-        named(root), data, recipe, conventions=pt.Conventions(unseen="anywhere", tolerance=1e-6)
-    )
+    return pt.from_dicts(named(root), data, recipe, conventions=WEKA)

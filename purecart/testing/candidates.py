@@ -139,6 +139,9 @@ def search(groups: Groups, drawn: int | None = None) -> Search:
 
 
 def _full_search(groups: Groups, drawn: int | None) -> Search:
+    problem = groups.sample.problem
+    if problem.recipe.thresholds == "random" and problem.conventions.drawn_sides and groups.routes_missing:
+        return Search(groups)
     if groups.count < 2:
         return Search(groups, _best_of(groups, enumeration.is_present(groups)))
     if groups.is_multiway:
@@ -148,7 +151,7 @@ def _full_search(groups: Groups, drawn: int | None) -> Search:
     offered = enumeration.offered_gaps(groups) if drawn is None else np.arange(groups.count - 1) == drawn
     families = enumeration.chains(groups, np.arange(groups.count), offered)
     screens = [_screen(groups, family) for family in families]
-    if groups.sample.problem.recipe.thresholds == "random" and drawn is None:
+    if problem.recipe.thresholds == "random" and drawn is None:
         # The draw is unknown, so only the worst one can be held against the learner.
         worst = np.min(screens, axis=0)
         return _worst_draw(groups, families, screens, np.flatnonzero(worst >= worst.max() - CLEAR_LOSS))

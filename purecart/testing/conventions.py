@@ -9,6 +9,7 @@ from attrs import evolve, field, frozen
 from attrs.validators import optional
 
 from purecart._support.options import instance, one_of, real, validator, whole
+from purecart._support.pickling import PickledByName
 from purecart.data.schema import Column, Label, Schema, to_number
 from purecart.testing.report import KINDS
 from purecart.tree.model import Tree
@@ -20,6 +21,7 @@ Placement: TypeAlias = Literal["midpoint", "lower", "upper", "anywhere"]
 ZeroGain: TypeAlias = Literal["taken", "refused", "either"]
 Ties: TypeAlias = Literal["any", "first"]
 Unseen: TypeAlias = Literal["heavier", "anywhere"]
+Agreement: TypeAlias = Literal["weight", "rows"]
 Risk: TypeAlias = Literal["loss", "impurity"]
 
 IS_FLAG = validator(instance, bool, "True or False")
@@ -32,13 +34,13 @@ def _kinds(given: Iterable[str]) -> frozenset[str]:
     return frozenset(kinds)
 
 
-@frozen(kw_only=True)
-class Conventions:
+@frozen(kw_only=True, getstate_setstate=False)
+class Conventions(PickledByName):
     """How a learner settles the details. The defaults are purecart's, except that any tie is accepted.
 
     Attributes:
         comparison: Whether the first child takes `x <= t` or `x < t`.
-        float32: Whether numeric features are rounded to float32 before they are compared. A predictor's
+        float32: Whether numeric features are rounded to float32 before they are compared. Predicted
             values may then be rounded so too.
         placement: Where a threshold lies between its neighbours: at their "midpoint", on the "lower" or
             the "upper" one, or "anywhere".
@@ -54,7 +56,9 @@ class Conventions:
         spreads: Whether to check the spread that a regression node records.
         zero_means: Whether, under the Poisson loss, a child may have only zeros for targets.
         guard: Whether a column of over 12 categories is guarded, if the recipe leaves that on.
+        drawn_sides: Whether a random threshold sends missing values to a random side, and not the better.
         surrogates: The most surrogates that a branch keeps, under `missing="surrogates"`.
+        agreement: Whether surrogates, and the majority that follows them, go by "weight" or count "rows".
         alpha: The price of a leaf at which the tree was pruned, as in `prune`. None if it was not.
         risk: What pruning weighs against the leaves: the "loss" (the cost of misclassification, or the
             regression loss), or the "impurity" by the recipe's criterion.
@@ -80,7 +84,9 @@ class Conventions:
     spreads: bool = field(default=True, validator=IS_FLAG)
     zero_means: bool = field(default=True, validator=IS_FLAG)
     guard: bool = field(default=True, validator=IS_FLAG)
+    drawn_sides: bool = field(default=False, validator=IS_FLAG)
     surrogates: int = field(default=5, validator=validator(whole, 0))
+    agreement: Agreement = field(default="weight", validator=validator(one_of, get_args(Agreement)))
     alpha: float | None = field(default=None, validator=optional(validator(real)))
     risk: Risk = field(default="loss", validator=validator(one_of, get_args(Risk)))
     l2: float | None = field(default=None, validator=optional(validator(real)))
@@ -129,7 +135,9 @@ class Conventions:
 DEFAULT = Conventions()
 PURECART = Conventions(ties="first")
 _FOREIGN = Conventions(zero_gain="either", unseen="anywhere", tolerance=1e-9, guard=False)
-SCIKIT_LEARN = evolve(_FOREIGN, float32=True, spreads=False, zero_means=False, risk="impurity")
+SCIKIT_LEARN = evolve(
+    _FOREIGN, float32=True, spreads=False, zero_means=False, drawn_sides=True, risk="impurity"
+)
 RPART = _FOREIGN
 LIGHTGBM = evolve(_FOREIGN, placement="anywhere", tolerance=1e-5, l2=0.0, learning_rate=0.1)
 XGBOOST = evolve(LIGHTGBM, comparison="<", float32=True, l2=1.0, learning_rate=0.3)

@@ -22,7 +22,7 @@ from purecart.testing.conventions import DEFAULT, Conventions
 from purecart.testing.imported import Imported
 from purecart.testing.samples import NO_ANSWER, Problem, Rates, Sample, Several, Steps
 from purecart.testing.summary_checks import best_classes
-from purecart.testing.surrogates import Model
+from purecart.testing.surrogates import Primary
 from purecart.tree.model import Tree
 from purecart.tree.nodes import Branch, Leaf, Node
 from purecart.tree.questions import Partition, Question, Surrogate, Threshold, arity, features_of
@@ -194,8 +194,8 @@ def _surrogates(
             raise ModelError(
                 "a surrogate and its branch must have two children, and flipped be true or false"
             )
-        model = Model.of(sample, conventions.read(question, schema))
-        right = model.rated(Surrogate(conventions.read(own, schema), bool(flipped)))
+        primary = Primary.of(sample, conventions.read(question, schema))
+        right = primary.rated(Surrogate(conventions.read(own, schema), bool(flipped)))
         stated = {key: _number(key, entry[key]) for key in ("agreement", "adjusted") if key in entry}
         return Surrogate(
             own,
@@ -220,7 +220,7 @@ def _with_defaults(
         answers[answers == NO_ANSWER] = node["missing"]
 
     def heavier(children: Ints) -> int:
-        return heaviest(np.bincount(children[children >= 0], sample.weights[children >= 0], arity(question)))
+        return heaviest(np.bincount(children[children >= 0], sample.votes[children >= 0], arity(question)))
 
     missing = node.get("missing", None if problem.recipe.missing == "fractional" else heavier(answers))
     question = evolve(question, missing=None if missing is None else int(missing))

@@ -33,14 +33,10 @@ def excuse(candidate: Candidate) -> tuple[list[Finding], Candidate | None]:
     """The findings at a leaf that could have been split, and the split again if nothing excuses it."""
     sample = candidate.groups.sample
     recipe, alpha = sample.problem.recipe, sample.problem.conventions.alpha
-    rules = []
+    rules = []  # each with the saving that a subtree needs to stay
     if recipe.collapse:
-        rules.append(
-            (
-                Regrowth(selection.errors, Fraction(0)),
-                selection.QUINLAN_SLACK * (1 + sample.problem.tolerance),
-            )
-        )
+        enough = selection.QUINLAN_SLACK * (1 + sample.problem.tolerance)
+        rules.append((Regrowth(selection.errors, Fraction(0)), enough))
     if alpha is not None:
         rules.append((Regrowth(risk, Fraction(alpha)), _slack(sample, Fraction(alpha))))
     is_doubtful = False

@@ -12,7 +12,7 @@ from purecart._support.arrays import Ints
 from purecart.testing import constraints, selection
 from purecart.testing.candidates import Candidate, search_all
 from purecart.testing.samples import Sample, parts
-from purecart.testing.surrogates import Model
+from purecart.testing.surrogates import Primary
 
 MOST_NODES = 2000  # that are searched below one leaf
 MOST_LEVELS = 200
@@ -101,11 +101,11 @@ class Regrowth:
         if sample.problem.recipe.missing != "surrogates" or np.all(choice.children >= 0):
             yield choice.children
             return
-        model = Model(sample, (choice.groups.column.name,), choice.children)
-        yield model.children
-        rows = model.in_doubt
+        primary = Primary(sample, (choice.groups.column.name,), choice.children)
+        yield primary.children
+        rows = primary.in_doubt
         self.is_guess |= len(rows) > MOST_DOUBTS
         for sides in product((0, 1), repeat=len(rows)) if len(rows) <= MOST_DOUBTS else ():
-            children = model.children.copy()
+            children = primary.children.copy()
             children[rows] = sides
             yield children

@@ -81,7 +81,9 @@ def from_rpart(
         sizes = ((i in children) + node["ncompete"] + node["nsurrogate"] for i, node in enumerate(frame))
         starts = list(accumulate(sizes, initial=0))
         root, (cp,), (most,) = translated(read, 0), fit["control"]["cp"], fit["control"]["maxsurrogate"]
-        alpha = cp * frame[0]["dev"] / frame[0]["wt"] if cp >= 0 else None
+        alpha = cp * frame[0]["dev"] / math.fsum(data.weights) if cp >= 0 else None
+        if all(node["wt"] == node["n"] for node in frame):  # an exposure is no weight to rpart's surrogates
+            conventions = evolve(conventions, agreement="rows")
     alpha = alpha if conventions.alpha is None else conventions.alpha
     return from_dicts(root, data, recipe, conventions=evolve(conventions, alpha=alpha, surrogates=most))
 

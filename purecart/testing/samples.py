@@ -359,6 +359,11 @@ class Sample(ABC):
                 assert_never(question)
         return np.append(found, NO_ANSWER).astype(np.intp)[inverse]
 
+    @property
+    def votes(self) -> Floats:
+        """What each row counts as when surrogates and the majority are chosen."""
+        return self.weights if self.problem.conventions.agreement == "weight" else np.ones(len(self.rows))
+
     def helped(self, answers: Ints, surrogates: Sequence[Surrogate]) -> Ints:
         """The answers, with those of the first surrogate that has one where there is NO_ANSWER."""
         children = answers.copy()

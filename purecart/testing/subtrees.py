@@ -73,7 +73,7 @@ def start(
     draw: Draw | None = None,
 ) -> Subtree:
     """The whole tree, with all the rows."""
-    options.instance("tree", tree, Tree, "from grow, from_sklearn, from_dicts or from_arrays")
+    options.instance("tree", tree, Tree, "from grow or an importer; a Forest goes to check_forest")
     conventions = conventions_of(tree, conventions)
     problem = Problem(data, Recipe() if recipe is None else recipe, conventions, draw=draw)
     if thresholds is not None:

@@ -107,7 +107,12 @@ def _classes(
 
 def _values(sample: Sample, summary: ValueSummary, right: ValueSummary, close: float) -> Iterator[Finding]:
     rounding = (len(sample.rows) + 1) * math.ulp(float(abs(sample.targets).max()))
-    is_right = abs(summary.value - right.value) <= rounding + close * min(right.spread, abs(right.value))
+    with np.errstate(over="ignore"):
+        is_narrow = sample.problem.conventions.float32 and np.float32(summary.value).item() == summary.value
+    narrowing = math.ulp(float(abs(sample.targets).max())) * 2**29 * is_narrow
+    is_right = abs(summary.value - right.value) <= rounding + narrowing + close * min(
+        right.spread, abs(right.value)
+    )
     if isinstance(sample, Medians) and not is_right:  # any median will do
         is_right = sample.distance(Fraction(summary.value)) / sample.mass <= right.spread * (1 + close)
     if not is_right:

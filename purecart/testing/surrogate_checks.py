@@ -9,7 +9,7 @@ from purecart.testing.report import Fault, apart, asked, figure
 from purecart.testing.samples import NO_ANSWER
 from purecart.testing.split_checks import Finding, Split, Tie
 from purecart.testing.summary_checks import CLOSE
-from purecart.testing.surrogates import Model
+from purecart.testing.surrogates import Primary
 from purecart.tree.questions import Surrogate, arity, features_of
 
 
@@ -22,10 +22,10 @@ def judge_surrogates(split: Split) -> Iterator[Finding]:
             "surrogate", f"with {counted(len(split.surrogates), 'surrogate')}, of {most} allowed"
         )
     if most and split.separates and arity(split.question) == 2:
-        model = Model.of(sample, split.question)
-        yield from _given(split, model)
-        yield from _omitted(split, model, most)
-        if split.surrogates and (model.answers == NO_ANSWER).any():
+        primary = Primary.of(sample, split.question)
+        yield from _given(split, primary)
+        yield from _omitted(split, primary, most)
+        if (primary.answers == NO_ANSWER).any() and len(primary.in_doubt):
             yield Tie()
 
 
@@ -33,28 +33,28 @@ def _words(split: Split, surrogate: Surrogate) -> str:
     return asked(surrogate.question, split.sample.problem.data.schema, has_missing=False)
 
 
-def _given(split: Split, model: Model) -> Iterator[Fault]:
-    slack, shares = split.sample.problem.tolerance, list(map(model.agreement, split.surrogates))
-    bests = {features_of(best.question): (share, best) for share, (best, *_) in model.ranking}
-    used = {model.features}
+def _given(split: Split, primary: Primary) -> Iterator[Fault]:
+    slack, shares = split.sample.problem.tolerance, list(map(primary.agreement, split.surrogates))
+    bests = {features_of(best.question): (share, best) for share, (best, *_) in primary.ranking}
+    used = {primary.features}
 
     def fault(surrogate: Surrogate, problem: str) -> Fault:
         return split.fault("surrogate", f"whose surrogate {_words(split, surrogate)} {problem}")
 
     for share, surrogate in zip(shares, split.surrogates, strict=True):
-        features, right = features_of(surrogate.question), model.rated(surrogate)
+        features, right = features_of(surrogate.question), primary.rated(surrogate)
         most, best = bests.get(features, (share, surrogate))
         if features in used:
             yield fault(surrogate, "asks about a feature again")
         elif most > share + slack:
             own, other = apart(share, most)
             yield fault(surrogate, f"agrees on {own} of the weight, but {_words(split, best)} on {other}")
-        elif share <= model.majority:
+        elif share <= primary.majority:
             yield fault(
                 surrogate, f"agrees on {figure(share)} of the weight, which the heavier child has too"
             )
         said, wanted = ((s.agreement, s.adjusted) for s in (surrogate, right))
-        if math.dist(said, wanted) > max(CLOSE, float(slack)) / (1 - model.majority):
+        if math.dist(said, wanted) > max(CLOSE, float(slack)) / (1 - primary.majority):
             yield fault(surrogate, f"records the agreement and adjusted agreement {said}, not {wanted}")
         used.add(features)
     for (earlier, _), (later, surrogate) in pairwise(zip(shares, split.surrogates, strict=True)):
@@ -64,10 +64,10 @@ def _given(split: Split, model: Model) -> Iterator[Fault]:
             )
 
 
-def _omitted(split: Split, model: Model, most: int) -> Iterator[Fault]:
+def _omitted(split: Split, primary: Primary, most: int) -> Iterator[Fault]:
     used = {features_of(surrogate.question) for surrogate in split.surrogates}
-    bar = min(map(model.agreement, split.surrogates)) if len(split.surrogates) >= most else model.majority
-    for share, (best, *_) in model.ranking:
+    bar = min(map(primary.agreement, split.surrogates)) if len(split.surrogates) >= most else primary.majority
+    for share, (best, *_) in primary.ranking:
         if features_of(best.question) not in used and share > bar + split.sample.problem.tolerance:
             lack = f"but lacks the surrogate {_words(split, best)}, "
             yield split.fault("surrogate", f"{lack}which agrees on {figure(share)} of the weight")

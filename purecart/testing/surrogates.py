@@ -17,8 +17,8 @@ FEWEST = 2  # rows that a threshold must send each way before a learner has to c
 
 
 @frozen(eq=False)
-class Model:
-    """A split to imitate.
+class Primary:
+    """A primary split: the one that surrogates imitate.
 
     Attributes:
         features: Those that it asks about.
@@ -30,13 +30,13 @@ class Model:
     answers: Ints
 
     @classmethod
-    def of(cls, sample: Sample, question: Question) -> "Model":
+    def of(cls, sample: Sample, question: Question) -> "Primary":
         return cls(sample, features_of(question), np.maximum(sample.answers(question), NO_ANSWER))
 
     @cached_property
     def sides(self) -> Wholes:
         """The weight that each row gives to the first child, and to the second."""
-        weights = as_wholes(self.sample.weights)[0]
+        weights = as_wholes(self.sample.votes)[0]
         return np.array([weights * (self.answers == child) for child in (0, 1)])
 
     @cached_property

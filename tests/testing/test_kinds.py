@@ -76,3 +76,31 @@ def test_scikit_learns_trees_need_no_further_argument(kind):
     assert "threshold" in pt.check_tree(tree, data, recipe, conventions=pt.Conventions()).kinds
     drawn = from_sklearn(kind(max_depth=4, splitter="random", random_state=0).fit(table, y))
     assert {"gain", "threshold"} <= set(pt.check_tree(drawn, data, recipe).kinds)
+    pt.assert_tree(drawn, data, evolve(recipe, thresholds="random"))
+
+
+def test_a_leaf_may_hold_a_float32_only_if_the_conventions_say_so():
+    data = pc.regression({"x": [1]}, [0.1])
+    found = [
+        pt.check_tree(
+            pt.from_dicts({"prediction": value}, data, conventions=pt.Conventions(float32=is_on)), data
+        ).ok
+        for value, is_on in [
+            (float(np.float32(0.1)), True),
+            (float(np.float32(0.1)), False),
+            (0.1 + 1e-9, True),
+        ]
+    ]
+    assert found == [True, False, False]
+
+
+def test_only_purecart_is_held_to_the_guard_on_many_categories():
+    data = pc.classification(
+        {"k": np.arange(14), "x": np.arange(14) % 4}, np.arange(14) % 2, categorical=["k"]
+    )
+    recipe = pc.cart(max_depth=1)
+    tree = pc.grow(data, evolve(recipe, categories="subsets"), backend="definition")
+    verdicts = [
+        pt.check_tree(tree, data, recipe, conventions=pt.Conventions(guard=g)).ok for g in (True, False)
+    ]
+    assert verdicts == [False, True]

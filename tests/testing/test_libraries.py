@@ -2,6 +2,8 @@
 
 import copy
 import json
+import subprocess
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -186,6 +188,30 @@ def test_rparts_default_tree_is_right_and_a_changed_one_is_not(rpart, make):
     moved = copy.deepcopy(fit)
     moved["frame"][-1]["n"] += 1
     assert kinds(moved) == ("summary",)
+
+
+def test_rpart_drops_a_categorical_surrogate_that_is_perfect(rpart):
+    data = pc.regression({"x": range(40), "k": ["a"] * 20 + ["b"] * 20}, [0] * 20 + [1] * 20)
+    (fault,) = pt.check_tree(
+        pt.from_rpart(programs.fit_rpart(rpart, data, RPART), data, RPART), data, RPART
+    ).faults
+    assert "lacks the surrogate [k = a], which agrees on 1 of the weight" in fault.problem
+
+
+def test_rparts_survival_tree_is_judged_when_written_as_the_docs_say(rpart, tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "checking.md").read_text()
+    script = [
+        'library(rpart); write.csv(stagec, "stagec.csv", row.names = FALSE)',
+        "fit <- rpart(survival::Surv(pgtime, pgstat) ~ ., stagec)",
+        page.split("```r\n")[1].split("```")[0],
+    ]
+    subprocess.run(["Rscript", "-"], input="\n".join(script), text=True, cwd=tmp_path, check=True)
+    data = pc.survival(pd.read_csv(tmp_path / "stagec.csv"), "pgtime", "pgstat")
+    tree = pt.from_rpart(json.loads((tmp_path / "fit.json").read_text()), data, RPART)
+    (dropped,) = pt.check_tree(tree, data, RPART).faults
+    assert "lacks the surrogate [ploidy" in dropped.problem  # which errs on one row of 47
+    by_weight = evolve(tree.conventions, agreement="weight")
+    assert "records the agreement" in str(pt.check_tree(tree, data, RPART, conventions=by_weight))
 
 
 def test_rparts_single_leaf_is_imported(rpart):
