@@ -136,6 +136,18 @@ def _own(_: Any, array: Any, job: Any) -> Any:
     return array(array, job), generate
 
 
+def _as_rows(_: Any, array: Any, width: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        model, (table, length) = context.data_model_manager[array], values
+        step = builder.mul(length, _member(context, builder, array, table, "itemsize"))
+        for name, value, axis in ("shape", length, 1), ("strides", step, 0):
+            pair = builder.insert_value(model.get(builder, table, name), value, axis)
+            table = model.set(builder, table, pair, name)
+        return table
+
+    return array(array, types.intp), generate
+
+
 def _prefetch(_: Any, array: Any, place: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
         address = builder.gep(_member(context, builder, array, values[0], "data"), [values[1]])
@@ -158,8 +170,11 @@ if TYPE_CHECKING:
     def onward(array: Array[Scalar], start: int) -> Array[Scalar]:
         """`array.ravel()[start:]`, likewise."""
 
+    def as_rows(array: Array[Scalar], width: int) -> Array[Scalar]:
+        """The start of a matrix's memory, as equally many rows that are no wider."""
+
     def own(array: Array[Scalar], job: Any) -> Array[Scalar]:
         """`stretch(array, job.first, job.size)`."""
 
 else:
-    stretch, onward, own, prefetch = map(intrinsic, (_stretch, _onward, _own, _prefetch))
+    stretch, onward, own, as_rows, prefetch = map(intrinsic, (_stretch, _onward, _own, _as_rows, _prefetch))

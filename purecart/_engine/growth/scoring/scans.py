@@ -19,7 +19,7 @@ from purecart._engine.numba.compiler import inline, unrolled, wide
 from purecart._engine.numba.scratch import on_stack
 from purecart._engine.numba.views import stretch
 from purecart._rules.conventions import TIE
-from purecart._rules.estimates import running_deviations
+from purecart._rules.estimates import excess_deviance
 from purecart._support.arrays import Array, Codes, Floats, Scalar
 from purecart.criteria import LOG_2, Criterion, SplitCriterion
 
@@ -53,7 +53,7 @@ def by_variance(work: Work, sequence: Codes, gains: Floats) -> float:
         rest, right = whole_sum - partial if is_gini else gains[i], total - count
         excess, balance, gains[i] = partial * right - rest * count, count * right, -np.inf
         if excess * excess >= floor * balance:
-            gains[i] = gain = _at_boundary(scale * excess * excess / balance, sequence[i + 1])
+            gains[i] = gain = at_boundary(scale * excess * excess / balance, sequence[i + 1])
             top = max(top, gain)
     return top
 
@@ -75,7 +75,7 @@ def by_gini(work: Work, sequence: Codes, gains: Floats) -> float:
         pairs = float(left_pairs) * right + float(right_pairs) * left
         balance, gains[i] = float(left * right), -np.inf
         if pairs <= most * balance:
-            gains[i] = gain = _at_boundary(before - 2 * pairs / balance, sequence[i + 1])
+            gains[i] = gain = at_boundary(before - 2 * pairs / balance, sequence[i + 1])
             top = max(top, gain)
     return top
 
@@ -98,7 +98,7 @@ def by_entropy(work: Work, sequence: Codes, gains: Floats) -> float:
         lost = (table[rest] + grid) - (table[rest - entry.count] + grid)
         change += gained - lost
         gain = (whole - (table[left] + table[total - left]) + change) * (1 / LOG_2)
-        gains[i] = gain = _at_boundary(gain, sequence[i + 1])
+        gains[i] = gain = at_boundary(gain, sequence[i + 1])
         top = max(top, gain)
     # In a large node that is nearly pure, the table's rounding could break a tie.
     if ROUNDING * whole > NEAR * work.at.loss and top > -np.inf:
@@ -133,22 +133,30 @@ def _surprise(count: int, total: int) -> float:
     return count * math.log1p((total - count) / count) if count else 0.0
 
 
-def by_median(work: Work, sequence: Codes, gains: Floats) -> float:
-    """Absolute error."""
-    size, rows = len(sequence), wide(work.lists.nodes[work.at.nodes - 1].rows)
-    targets, weights = work.node.residuals[:rows], work.node.masses[:rows]
-    order, losses = work.scratch.extra[8 * rows :].view(np.int64)[:size], work.scratch.extra[9 * rows :]
-    for i in range(size):
-        order[i] = position(sequence[size - 1 - i])
-    running_deviations(order, targets, weights, work.scratch.extra, losses)
-    for i in range(size):
-        order[i] = position(sequence[i])
-    running_deviations(order, targets, weights, work.scratch.extra, gains)
-    top = -np.inf
-    for i in range(size - 1):
-        gains[i] = _at_boundary(losses[size - 1] - gains[i] - losses[size - 2 - i], sequence[i + 1])
-        top = max(top, gains[i])
+def by_deviance(work: Work, sequence: Codes, gains: Floats) -> float:
+    """Poisson deviance. A bound that takes no logarithm rules most cuts out."""
+    entries, masses, right_masses = work.node.entries, work.node.masses, work.scratch.extra
+    amount = mass = 0.0
+    for i in range(len(sequence) - 1, -1, -1):
+        gains[i], right_masses[i] = amount, mass
+        amount, mass = amount + entries[position(sequence[i])].amount, mass + masses[position(sequence[i])]
+    before, top = mass * excess_deviance(amount / mass), -np.inf
+    floor, amount, mass = _floor(work) / 2 + before, 0.0, 0.0
+    for i in range(len(sequence) - 1):
+        amount, mass = amount + entries[position(sequence[i])].amount, mass + masses[position(sequence[i])]
+        left, right, gains[i] = amount / mass, gains[i] / right_masses[i], -np.inf
+        bound = mass * _most_deviance(left) + right_masses[i] * _most_deviance(right)
+        if (sequence[i + 1] & 1) & (not bound < floor):
+            gains[i] = 2 * (mass * excess_deviance(left) + right_masses[i] * excess_deviance(right) - before)
+            top = max(top, gains[i])
+    work.at.failed |= not top + before < np.inf
     return top
+
+
+@inline
+def _most_deviance(z: float) -> float:
+    """At least `excess_deviance`, since ln(1 + z) ≤ z(6 + z) / (6 + 4z)."""
+    return z * z * ((3 + z) / (6 + 4 * z))
 
 
 def by_criterion(criterion: Criterion, width: int, is_regression: bool) -> Scan:
@@ -248,7 +256,7 @@ def _floor(work: Work) -> float:
 
 
 @inline
-def _at_boundary(gain: float, following: int) -> float:
+def at_boundary(gain: float, following: int) -> float:
     """The gain if the following step starts a new code, or else -inf."""
     return float(gain + BOUNDARY[following & 1])
 

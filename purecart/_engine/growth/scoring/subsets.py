@@ -10,7 +10,8 @@ from purecart._engine.growth.scoring.offers import offer_lists
 from purecart._engine.growth.scoring.scans import add_entry, cleared
 from purecart._engine.growth.vectors import add_vector
 from purecart._engine.growth.workspace import Job, Work
-from purecart._engine.numba.compiler import inline
+from purecart._engine.numba.compiler import inline, wide
+from purecart._engine.numba.views import as_rows
 from purecart._rules.conventions import may_be_leaf
 from purecart._rules.estimates import ABSOLUTE
 from purecart._support.arrays import Codes, Floats
@@ -40,10 +41,17 @@ def offer_sets(work: Work, job: Job, sequence: Codes, groups: int) -> bool:
 
 
 @inline
+def _width(work: Work) -> int:
+    """A row of the table has a place only for the classes that the node has."""
+    return wide(2 + work.at.width if work.classes else work.groups.table.shape[1])
+
+
+@inline
 def _tabulate(work: Work, job: Job, sequence: Codes, groups: int) -> None:
     """Fill a row of the table for each group: its rows, its mass, then its statistics."""
+    table = as_rows(work.groups.table, _width(work))
     for group in range(groups + 1):
-        row = cleared(work.groups.table[group])
+        row = cleared(table[group])
         for i in range(work.groups.starts[group], work.groups.starts[group + 1]):
             row[0] += rows_at(work, job, sequence[i])
             if work.vectors.targets:
@@ -66,9 +74,9 @@ def _add(first: Floats, second: Floats, out: Floats) -> Floats:
 @inline
 def _score_subsets(work: Work, job: Job, groups: int, learns: bool) -> int:
     """Counting in binary, a subset is an earlier one plus its lowest member, so a stack of sums will do."""
-    table, losses = work.groups.table, work.groups.subset_losses
+    table, losses = as_rows(work.groups.table, _width(work)), work.groups.subset_losses
     everything, members = (1 << groups + learns) - 1, 0
-    cleared(work.groups.table[groups + 1])
+    cleared(table[groups + 1])
     for subset in range(1, everything + 1):
         lowest = 0
         while not subset >> lowest & 1:
@@ -87,13 +95,17 @@ def _score_subsets(work: Work, job: Job, groups: int, learns: bool) -> int:
 
 @inline
 def _score_singles(work: Work, job: Job, groups: int, learns: bool) -> int:
-    table, gains, other_gains = work.groups.table, work.scratch.gains, work.scratch.other_gains
-    missing = table[groups] if learns else cleared(work.groups.table[groups])
+    table, gains, other_gains = (
+        as_rows(work.groups.table, _width(work)),
+        work.scratch.gains,
+        work.scratch.other_gains,
+    )
+    missing = table[groups] if learns else cleared(table[groups])
     later = table[groups + 1 :]  # later[g] sums the groups from g on
-    cleared(work.groups.table[2 * groups + 1])
+    cleared(table[2 * groups + 1])
     for group in range(groups - 1, -1, -1):
         _add(table[group], later[group + 1], later[group])
-    earlier, rest, joined = cleared(work.groups.table[2 * groups + 2]), later[groups + 2], later[groups + 3]
+    earlier, rest, joined = cleared(table[2 * groups + 2]), later[groups + 2], later[groups + 3]
     everything = _add(later[0], missing, joined)
     whole = (
         0.0 if work.recipe.compares_children else _loss(work, job, everything, groups, True, groups, learns)
@@ -133,7 +145,7 @@ def _contrast(work: Work, first: Floats, second: Floats) -> float:
 
 @part_for(Case.CONTRAST)
 def _contrast_subsets(work: Work, groups: int, learns: bool) -> int:
-    table, cuts = work.groups.table, (1 << groups - 1) - 1
+    table, cuts = as_rows(work.groups.table, _width(work)), (1 << groups - 1) - 1
     for cut in range(cuts + learns):
         first, second = cleared(table[groups + 1]), cleared(table[groups + 2])
         for group in range(groups):

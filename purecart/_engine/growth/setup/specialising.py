@@ -13,7 +13,7 @@ from numba import njit, types
 from purecart import criteria
 from purecart._engine.growth import vectors
 from purecart._engine.growth.parts import compile_part, reference_to
-from purecart._engine.growth.scoring import scans
+from purecart._engine.growth.scoring import medians, scans
 from purecart._engine.growth.workspace import Work
 from purecart._rules import estimates
 from purecart._support.arrays import Floats
@@ -21,6 +21,12 @@ from purecart._support.arrays import Floats
 AnyCriterion: TypeAlias = Callable[..., float]  # of one node, or of both children
 
 BUILT_IN = *criteria.FOR_CLASSES, *criteria.FOR_VALUES, *criteria.FOR_SPLITS
+# What the grower calls in a criterion's place. Absolute error has no statistics, so it is never called.
+STAND_INS: dict[AnyCriterion, AnyCriterion] = {
+    criteria.poisson: estimates.relative_poisson,
+    criteria.absolute_error: criteria.squared_error,
+}
+MOST_MEAN_WEIGHT = 16
 
 
 class Uncompilable(Exception):
@@ -54,6 +60,11 @@ def specialise(criterion: AnyCriterion, work: Work) -> Compiled:
 def _shortcut(criterion: AnyCriterion, work: Work) -> scans.Scan | None:
     if work.roots.is_whole and criterion in (criteria.gini, criteria.squared_error):
         return scans.by_gini if work.classes not in (0, 2) else scans.by_variance
+    if criterion is criteria.absolute_error:
+        is_light = work.roots.is_whole and work.roots.heaviest <= MOST_MEAN_WEIGHT * len(work.roots.rows)
+        return medians.by_whole_median if is_light else medians.by_median
+    if criterion is criteria.poisson:
+        return scans.by_deviance
     return scans.by_entropy if len(work.roots.x_log_x) else None
 
 
@@ -85,9 +96,7 @@ def _general_scan(criterion: AnyCriterion, nodes: int, classes: int) -> scans.Sc
 def _built_in(
     criterion: AnyCriterion, nodes: int, classes: int, shortcut: scans.Scan | None, work_type: Any
 ) -> Compiled:
-    if criterion is criteria.absolute_error:
-        return _compile(scans.by_median, criteria.squared_error, nodes, work_type, "absolute")
-    criterion = estimates.relative_poisson if criterion is criteria.poisson else criterion
+    criterion = STAND_INS.get(criterion, criterion)
     name = "shortcut" if shortcut else f"{criterion.__name__}_{min(classes, scans.UNROLLED + 1)}"
     return _compile(shortcut or _general_scan(criterion, nodes, classes), criterion, nodes, work_type, name)
 
