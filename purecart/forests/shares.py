@@ -13,7 +13,7 @@ from purecart._support import options
 from purecart.data.dataset import Dataset
 from purecart.data.partitions.dataset import PartitionedDataset
 from purecart.data.partitions.graphs import constant
-from purecart.data.partitions.shares import dataset_of, one_of_each, shares_of
+from purecart.data.partitions.shares import blocks_of, dataset_of, one_of_each, shares_of
 from purecart.data.read import ranks
 from purecart.data.schema import Schema
 from purecart.learn.recipes import Recipe
@@ -43,7 +43,7 @@ def count_shares(data: PartitionedDataset[object], rows_per_tree: float | None) 
 
 def outline_of(data: PartitionedDataset[object]) -> Dataset[object]:
     """A few rows with the table's schema and the weights of its classes, which settle costs and priors."""
-    return dataset_of(one_of_each(data), data.schema, data.class_order, ranks.rank)
+    return dataset_of([one_of_each(data)], data.schema, data.class_order, ranks.rank)
 
 
 def on_shares(
@@ -84,7 +84,8 @@ def on_shares(
 def _grow_on_share(
     grow: Grow, recipe: Recipe, schema: Schema[object], order: Sequence[object], share: Any, indexes: Any
 ) -> Forest[object]:
-    data = with_ranker(partial(dataset_of, share, schema, order), share.size)
+    blocks = blocks_of(share, schema)
+    data = with_ranker(partial(dataset_of, blocks, schema, order), sum(block.size for block in blocks))
     return grow(data, _for_classes(recipe, set(data.classes)), indexes)
 
 

@@ -6,13 +6,18 @@ import pandas as pd
 import pytest
 
 import purecart as pc
-from purecart.data.partitions.shares import shares_of
+from purecart.data.partitions.shares import blocks_of, shares_of
 from tests.partitions.tables import customers, cut, partitioned
 
 FRAME = customers()
 CLASSES, VALUES = FRAME.drop(columns="amount"), FRAME.drop(columns="kind")
 COUNTS = VALUES.assign(amount=np.rint(VALUES.amount.abs()) * (VALUES.weight > 0))
 SMALL = pc.cart(max_depth=2)
+
+
+def shares_in(data, *arguments, **options):
+    found = dask.compute(*shares_of(data, *arguments, **options))
+    return [pd.DataFrame(np.hstack(blocks_of(s, data.schema)).T, columns=["x", "y", "weight"]) for s in found]
 
 
 def numbered(classes):
@@ -46,21 +51,21 @@ def test_a_table_that_fits_one_share_gives_the_forest_of_memory(read, frame, rol
 
 def test_shares_divide_the_rows_evenly_and_by_class_though_the_table_is_sorted():
     data = pc.classification(cut(numbered([0] * 90 + [1] * 13), 7, 7, 50, 95), "y")
-    shares = dask.compute(*shares_of(data, 4, range(4), seed=0))
-    assert sorted(np.concatenate([share.x0 for share in shares])) == [*range(103)]
+    shares = shares_in(data, 4, range(4), seed=0)
+    assert sorted(np.concatenate([share.x for share in shares])) == [*range(103)]
     assert sorted(map(len, shares)) == [25, 26, 26, 26]
-    assert sorted(share.y0.sum() for share in shares) == [3, 3, 3, 4]
-    assert all(len({*(share.x0 % 4)}) == 4 for share in shares)  # and not every fourth row
-    (third,), (reseeded,) = (dask.compute(*shares_of(data, 4, [2], seed)) for seed in (0, 1))
-    assert {*third.x0} == {*shares[2].x0} != {*reseeded.x0}
+    assert sorted(share.y.sum() for share in shares) == [3, 3, 3, 4]
+    assert all(len({*(share.x % 4)}) == 4 for share in shares)  # and not every fourth row
+    (third,), (reseeded,) = (shares_in(data, 4, [2], seed) for seed in (0, 1))
+    assert {*third.x} == {*shares[2].x} != {*reseeded.x}
 
 
 def test_a_tree_is_the_one_that_its_share_gives_in_memory(backend):
     data = pc.regression(cut(numbered(np.arange(60) % 7), 25), "y")
     forest = pc.grow_forest(data, trees=5, rows_per_tree=20, seed=3, backend=backend)
-    shares = dask.compute(*shares_of(data, 3, range(3), seed=3))
+    shares = shares_in(data, 3, range(3), seed=3)
     for index, tree in enumerate(forest.trees):
-        share = pc.regression({"x": shares[index % 3].x0}, shares[index % 3].y0.to_numpy())
+        share = pc.regression({"x": shares[index % 3].x}, shares[index % 3].y.to_numpy())
         assert (tree,) == pc.grow_forest(share, trees=range(index, index + 1), seed=3).trees
 
 

@@ -1,6 +1,6 @@
 """A table's features, ranked a block of columns at a time."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -81,17 +81,20 @@ def read_features(
     return _features(tuple(map(columns.__getitem__, names)), codes, all_levels, starts)
 
 
-def read_encoded(columns: Sequence[Column], numbers: Sequence[Floats], rows: int, rank: Ranker) -> Features:
-    """The features of a table that is encoded by these columns. They keep even the categories it lacks."""
+def read_encoded(
+    columns: Sequence[Column], numbers: Callable[[int], Floats], rows: int, rank: Ranker
+) -> Features:
+    """The features of encoded rows, given by position. A column keeps even the categories that they lack."""
     codes = np.empty((len(columns), rows), np.uint32)
 
-    def read(column: Column, own: Floats) -> Points | Categories:
+    def read(position: int) -> Points | Categories:
+        column, own = columns[position], numbers(position)
         if not column.is_categorical:
             return Points(column.kind, own)
         return Categories(column.categories, np.nan_to_num(own, nan=len(column.categories)).astype(np.intp))
 
     def work(block: slice, room: Floats) -> list[Floats]:
-        found = {c.name: read(c, own) for c, own in zip(columns[block], numbers[block], strict=True)}
+        found = {columns[i].name: read(i) for i in range(block.start, block.stop)}
         return list(_levels(found, rank, codes[block], room))
 
     return Features(tuple(columns), codes, *in_blocks(work, codes.shape, workers=1))
