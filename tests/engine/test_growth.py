@@ -241,3 +241,12 @@ def test_growth_looks_for_a_stop_early_since_some_recipes_are_a_thousand_times_s
     stop = SimpleNamespace(is_set=lambda: looks.append(None) or len(looks) > 2)  # more than before and after
     with pytest.raises(CancelledError):
         grow_trees(training, [Draw(training.weights, training.pool, training.key)], "compiled", 1, 1, stop)
+
+
+def test_the_memory_of_a_large_table_gives_the_same_tree(monkeypatch):
+    columns, values = mixed_table(3000)
+    data = pc.classification(columns, values > 1)
+    expected = pc.grow(data, backend="compiled")
+    monkeypatch.setattr("purecart._engine.growth.setup.allocation.MAPPED_FROM", 0)
+    monkeypatch.setattr("purecart._engine.growth.setup.allocation.FIRST_ROOM", 8)
+    assert pc.grow(data, backend="compiled") == expected

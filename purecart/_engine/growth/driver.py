@@ -12,7 +12,7 @@ from purecart._engine.growth.collecting import Piece, collect, lengths_of, piece
 from purecart._engine.growth.grower import DONE, FULL, run
 from purecart._engine.growth.parts import PARTS, Case, gain_of, impurity_of, reference_to, scan
 from purecart._engine.growth.scoring.restrictions import has_restrictions
-from purecart._engine.growth.setup.allocation import allocate, enlarged, for_another_thread
+from purecart._engine.growth.setup.allocation import allocate, enlarged, for_another_thread, without_scratch
 from purecart._engine.growth.setup.columns import columns_of
 from purecart._engine.growth.setup.roots import roots_of
 from purecart._engine.growth.setup.specialising import Uncompilable, specialise
@@ -55,6 +55,7 @@ def grow(
         raise CancelledError
     if pieces is None:
         return None
+    work = without_scratch(work)
     packed = collect(work, pieces)
     return separate(packed, work.lists.ends.tolist()) if draws[1:] else [packed]
 

@@ -1,5 +1,6 @@
 """Making a workspace. Much of its scratch is for cases that seldom arise, and is never touched."""
 
+import mmap
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,8 @@ from purecart._support.arrays import Array
 from purecart.learn.training import Training
 
 MAX_CELLS = 2**16
-FIRST_ROOM = 2**18  # items in each of the trees' lists, which double when they are full
+FIRST_ROOM = 2**22  # items in each of the trees' lists, which double when they are full
+MAPPED_FROM = 2**18  # rows
 
 
 def allocate(training: Training, roots: Roots) -> Work:
@@ -42,6 +44,8 @@ def allocate(training: Training, roots: Roots) -> Work:
         2 ** min(groups, ENUMERATED + 1),
     )
     room = min(min(size, 2 ** min(training.limits.max_depth, 32)) * trees, FIRST_ROOM) + 8
+    # A rated node enters only a few of its rows, at scattered places in the scratch.
+    sparse: Any = _mapped if strategy.is_rated and size >= MAPPED_FROM else np.empty
     pairs, spans = networks.networks()
     sorted_rows, runs = int(spans[min(size, networks.LARGEST), 2]), strategy.most_runs
     return Work(
@@ -107,8 +111,8 @@ def allocate(training: Training, roots: Roots) -> Work:
             ends=np.empty((trees, 2), np.intp),
         ),
         node=w.NodeScratch(
-            entries=np.empty(2 * size, w.ENTRY),
-            masses=np.empty(2 * size),
+            entries=sparse(2 * size, w.ENTRY),
+            masses=sparse(2 * size),
             residuals=np.empty(size if training.loss == estimates.ABSOLUTE else 0),
             runs=np.zeros(width, w.RUN),
             labels=np.zeros(width, np.uint32),
@@ -121,8 +125,8 @@ def allocate(training: Training, roots: Roots) -> Work:
             tallies=np.empty(cells, np.intp),
             sums=np.empty(cells),
             masses=np.empty(cells),
-            rows=np.empty(size, np.uint32),
-            codes=np.empty(size, np.uint32),
+            rows=sparse(size, np.uint32),
+            codes=sparse(size, np.uint32),
         ),
         batch=w.BatchScratch(
             columns=np.zeros(w.BATCH + LANES, np.intp),
@@ -160,15 +164,15 @@ def allocate(training: Training, roots: Roots) -> Work:
             column=np.empty((LANES + 1) * size if places else 0),
         ),
         scratch=w.Scratch(
-            sequence=np.empty(size + 1, np.uint32),
-            reordered=np.empty(size + 1, np.uint32),
-            rotated=np.empty(size + 1, np.uint32),
-            gains=np.empty(max(size, subsets) + 1),
-            other_gains=np.empty(max(size, subsets) + 1),
+            sequence=sparse(size + 1, np.uint32),
+            reordered=sparse(size + 1, np.uint32),
+            rotated=sparse(size + 1, np.uint32),
+            gains=sparse(max(size, subsets) + 1),
+            other_gains=sparse(max(size, subsets) + 1),
             values=np.empty(max(groups and size, LANES * derived)),
-            sort_keys=np.empty(2 * size, np.intp),
+            sort_keys=sparse(2 * size, np.intp),
             moves=np.empty(size + 1, np.uint32),
-            cells=np.empty(size + 1, np.uint32),
+            cells=sparse(size + 1, np.uint32),
             imitation=np.empty((4, (size + 1) * has_surrogates)),
             extra=np.empty(size * (9 if training.loss == estimates.ABSOLUTE else 1)),
             sides=np.full(max(columns.categories + 1, BINS), w.MISSING, np.uint8),
@@ -179,6 +183,11 @@ def allocate(training: Training, roots: Roots) -> Work:
             digits=np.empty(2**11, np.uint32),
         ),
     )
+
+
+def _mapped(length: int, kind: Any = float) -> Array[Any]:
+    """Memory of which only the small pages that are written count. numpy's comes in huge pages, or used."""
+    return np.frombuffer(mmap.mmap(-1, length * np.dtype(kind).itemsize, access=mmap.ACCESS_COPY), kind)
 
 
 def _aligned(length: int, kind: Any) -> Array[Any]:
@@ -192,6 +201,12 @@ def for_another_thread(work: Work, training: Training) -> Work:
     other = allocate(training, work.roots)._replace(tree=work.tree, addresses=work.addresses)
     other.at["trees"], other.at["root_mass"] = work.at["trees"], work.at["root_mass"]
     return other
+
+
+def without_scratch(work: Work) -> Work:
+    """A finished workspace, with only what it takes to pack its trees."""
+    freed: dict[str, Any] = dict.fromkeys(("tree", "node", "cells", "scratch"))
+    return work._replace(**freed)
 
 
 def enlarged(work: Work) -> Work:

@@ -37,7 +37,8 @@ def roots_of(training: Training, draws: Sequence[Draw], columns: Columns) -> Roo
     keys = np.array([draw.key for draw in draws], np.intp)
     pools = np.array([draw.pool for draw in draws], np.intp)
     rows = np.require(training.rows, np.intp, ["C", "W"])
-    weights = np.array([draw.weights for draw in draws], float)
+    each = [draw.weights for draw in draws] if draws[1:] else draws[0].weights[None]  # which needs no copy
+    weights = np.require(each, float, ["C", "W"])
     factors = training.factors[training.factors > 0] if training.schema.classes else np.ones(1)
     heaviest, nothing = float(weights.sum(axis=1).max() * factors.max()), np.empty((0, 0))
     is_whole = has_whole_weights(weights) and bool((training.factors == 1).all())
