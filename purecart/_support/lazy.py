@@ -31,15 +31,16 @@ DaskTable: TypeAlias = DaskFrame | Partitioned
 
 def is_partitioned(value: object) -> TypeGuard[Any]:
     """Whether a value is a Dask DataFrame, or stands for one."""
-    return isinstance(value, Partitioned) or (
-        "dask.dataframe" in sys.modules and isinstance(value, sys.modules["dask.dataframe"].DataFrame)
-    )
+    return isinstance(value, Partitioned) or _is_dasks(value, "DataFrame")
+
+
+def _is_dasks(value: object, kind: str) -> bool:
+    return isinstance(value, getattr(sys.modules.get("dask.dataframe"), kind, ()))
 
 
 def refuse_partitioned(what: str, value: object) -> None:
     """numpy would collect a Dask DataFrame, Series or Index into this process, however large it is."""
-    dask = sys.modules.get("dask.dataframe")
-    if isinstance(value, Partitioned) or (dask and isinstance(value, dask.DataFrame | dask.Series)):
+    if is_partitioned(value) or _is_dasks(value, "Series"):
         raise KindError(
             f"{what} is partitioned by Dask, but must be in memory here: call .compute() on the frame, "
             f"or on its .sample(frac=...), if that fits. Only {TAKERS}"

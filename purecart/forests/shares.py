@@ -1,6 +1,7 @@
 """Growing a forest on a table that Dask holds: each tree on a random share of the rows."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeAlias
@@ -25,7 +26,7 @@ from purecart.trees.reading import with_ranker
 
 Grow: TypeAlias = Callable[[Dataset[object], Recipe, Sequence[int]], Forest[object]]
 
-CELLS = 10_000_000  # in a share, by default
+CELLS = 5_000_000  # in a share, by default. Dask holds several copies of one as it comes out of the shuffle
 ROW_CELLS = 10  # as many cells take the memory that growth needs for each row
 TREES_PER_TASK = 8  # enough to repay ranking the share, and few enough to keep many workers busy
 
@@ -94,7 +95,10 @@ def _for_classes(recipe: Recipe, classes: set[object]) -> Recipe:
     costs: Any = recipe.costs
     priors: Any = recipe.priors
     if isinstance(costs, tuple):
-        costs = {pair: cost for pair, cost in costs if classes.issuperset(pair)} or None
+        kept = {pair: cost for pair, cost in costs if classes.issuperset(pair)}
+        # A class whose only costly mistakes need an absent class must still count in growth.
+        free = Counter(true for (true, predicted), cost in kept.items() if true != predicted and not cost)
+        costs = {pair: cost for pair, cost in kept.items() if free[pair[0]] < len(classes) - 1} or None
     if isinstance(priors, tuple):
         priors = {label: share for label, share in priors if label in classes}
     return evolve(recipe, costs=costs, priors=priors)

@@ -1,4 +1,5 @@
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import dask
 import numpy as np
@@ -113,6 +114,7 @@ def test_a_class_that_a_share_lacks_has_no_weight_in_its_trees(common):
     "options",
     [
         {"recipe": pc.cart(costs={("c", "a"): 5, ("a", "b"): 2})},
+        {"recipe": pc.cart(costs={("a", "b"): 0})},
         {"recipe": pc.cart(priors={"a": 1, "b": 2, "c": 3})},
         {"recipe": pc.cart(priors="balanced", costs="balanced")},
         {"rows": pc.bootstrap(balanced=True)},
@@ -177,6 +179,11 @@ def test_options_are_checked_before_any_work(options, message):
     data = pc.classification(cut(CLASSES, 100), "kind")
     with dask.config.set(scheduler=pytest.fail), pytest.raises(pc.OptionError, match=message):
         pc.grow_forest(data, **options)
+
+
+def test_an_executor_is_not_ignored():
+    with ThreadPoolExecutor(1) as executor, pytest.raises(pc.OptionError, match="leave out executor="):
+        pc.grow_forest(pc.classification(cut(CLASSES, 100), "kind"), executor=executor)
 
 
 def test_rows_per_tree_is_not_ignored_in_memory():

@@ -106,8 +106,9 @@ def dataset_of(
     *each, weights = map(line, range(len(schema.columns), _lines(schema)))
     targets = np.column_stack(each) if schema.targets else each[0]
     if schema.classes:
-        present, targets = np.unique(targets.astype(np.intp), return_inverse=True)
+        present, positions = np.unique(targets.astype(np.intp), return_inverse=True)
         schema = evolve(schema, classes=[schema.classes[position] for position in present])
+        targets = positions.astype(float)
     _, codes, all_levels, starts = read_encoded(schema.columns, line, len(weights), rank)
     order = tuple(filter(set(schema.classes).__contains__, order))
-    return Dataset(schema, codes, all_levels, starts, targets.astype(float), weights, order)
+    return Dataset(schema, codes, all_levels, starts, targets, weights, order)
