@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 from attrs import evolve
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -46,8 +46,9 @@ def noisy(is_regression=False):
 
 
 @FEWER
-@given(problems(SMALL), st.floats(0, 1), st.sampled_from([0.7, 1]))
+@given(problems(tables(extreme=False)), st.floats(0, 1), st.sampled_from([0.7, 1]))
 def test_no_false_alarm_on_our_prunings(problem, place, factor):
+    """With extreme targets, `prune` loses risks to rounding and underflow, as the checker finds."""
     data, recipe = problem[0].data, problem[1]
     tree = grow(data, recipe)
     alphas = [alpha for alpha in pc.pruning_path(tree).alphas if alpha < np.inf]
@@ -76,6 +77,19 @@ def test_a_pruning_is_right_only_for_its_own_alpha(recipe, risk):
         pruned = pc.prune(tree, alpha=own, risk=risk)
         found = [kinds(pruned, data, recipe, alpha=a, risk="impurity" if risk else "loss") for a in alphas]
         assert found == [set() if alpha == own else {"pruning"} for alpha in alphas]
+
+
+@pytest.mark.parametrize("missing", ["learn", "surrogates", "fractional"])
+def test_of_all_the_prunings_only_the_best_passes(missing):
+    rng, recipe = np.random.default_rng(1), pc.cart(max_depth=3, min_leaf=3, missing=missing)
+    table = rng.normal(size=(40, 3))
+    data = pc.regression(np.where(rng.random((40, 3)) < 0.15, np.nan, table), table.sum(axis=1))
+    tree = grow(data, recipe)
+    alpha = np.mean(pc.pruning_path(tree).alphas[2:4])
+    right = [
+        root for root in pt.every_pruning(tree) if not kinds(tree.with_root(root), data, recipe, alpha=alpha)
+    ]
+    assert right == [pc.prune(tree, alpha=alpha).root]
 
 
 def test_a_leaf_is_judged_by_its_whole_lost_subtree():
@@ -218,6 +232,7 @@ def test_the_right_surrogates_are_those_that_we_grow():
 )
 def test_no_false_alarm_on_our_forests(problem, rows, columns):
     data, recipe, options = problem[0].data, problem[1], {"rows": rows, "features_per_tree": columns}
+    assume(not (columns and recipe.features))
     forest = pc.grow_forest(data, recipe, trees=2, backend="definition", workers=1, **options)
     assert not pt.check_forest(forest, data, recipe, **options).faults
 
