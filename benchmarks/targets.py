@@ -6,11 +6,12 @@ from functools import partial
 import numpy as np
 from sklearn import datasets
 from sklearn.ensemble import RandomForestRegressor
-from sklearn.tree import DecisionTreeRegressor
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import purecart as pc
 from benchmarks.harness import Row, timed
 from benchmarks.tables import frame
+from purecart.sklearn import TreeClassifier, TreeRegressor
 
 Arrays = tuple[np.ndarray, np.ndarray]
 
@@ -74,6 +75,27 @@ def _theirs(trees: int, x: np.ndarray, y: np.ndarray):
     return (DecisionTreeRegressor(random_state=0) if trees == 1 else forest).fit(x, y)
 
 
+def _other_criteria() -> Iterator[Row]:
+    x, y = _synthetic(5_000, 10)
+    for criterion, target in {
+        "gini": y > 0,
+        "entropy": y > 0,
+        "poisson": np.exp(y / 2),
+        "absolute_error": y,
+    }.items():
+        kinds = (
+            (TreeClassifier, DecisionTreeClassifier)
+            if target.dtype == bool
+            else (TreeRegressor, DecisionTreeRegressor)
+        )
+        fits = kinds[0](criterion=criterion, n_jobs=1).fit, kinds[1](criterion=criterion, random_state=0).fit
+        fits[0](x, target)  # compiles it
+        (seconds, ours), (their_seconds, theirs) = (timed(partial(fit, x, target), 0.5) for fit in fits)
+        check = f"leaves {ours.get_n_leaves():,} vs {theirs.get_n_leaves():,}"
+        work = f"grow a tree, several targets, {criterion}"
+        yield Row(work, "synthetic 5,000×20, 10 targets", "scikit-learn", seconds, their_seconds, check)
+
+
 def rows() -> Iterator[Row]:
     for trees in (1, TREES):
         _ours(trees, *_synthetic(200, 2))  # compiles it
@@ -88,3 +110,4 @@ def rows() -> Iterator[Row]:
             errors = (pc.mse(y[test], said) for said in (pc.predict(ours, x[test]), theirs.predict(x[test])))
             check = "held-out MSE {:.4g} vs {:.4g}".format(*errors)
             yield Row(f"{work}, several targets", title, "scikit-learn", seconds, their_seconds, check)
+    yield from _other_criteria()

@@ -16,7 +16,6 @@ LIMITS = "max_depth", "min_leaf", "min_split", "min_leaf_weight", "min_gain", "m
 TARGET = "criterion", "costs", "priors", "monotonic", "monotonic_class", "shrink"
 GROWER_OPTIONS = *LIMITS, *TARGET, "quantiles", "features", "terms", "seed"
 GROWER_WORDS = {"thresholds": ["random"], "categories": ["subsets", "one_vs_rest"], "missing": ["surrogates"]}
-OF_SEVERAL_TARGETS = criteria.squared_error, criteria.poisson
 
 
 def grower_supports(recipe: Recipe) -> bool:
@@ -47,7 +46,7 @@ def growth_seconds(training: Training) -> float:
 
 
 def compiles_growth(backend: Backend, training: Training, trees: float) -> bool:
-    knows_criterion = not training.schema.targets or training.criterion in OF_SEVERAL_TARGETS
+    knows_criterion = not training.schema.targets or training.criterion in criteria.FOR_VALUES
     is_supported = knows_criterion and grower_supports(training.recipe)
     return is_supported and wants_engine(backend, "growth.driver", trees and trees * growth_seconds(training))
 

@@ -81,8 +81,8 @@ def _criteria() -> Iterator[Job]:
             data = pc.classification(NUMBERS, ROWS % classes, weights=weights)
             yield partial(pc.grow, data, pc.cart(criterion=criterion))
         _, values, several = _tables(NUMBERS, weights)
-        yield from (partial(pc.grow, values, pc.cart(criterion=loss)) for loss in criteria.FOR_VALUES)
-        yield partial(pc.grow, several, pc.cart(criterion=criteria.poisson))
+        for data, loss in product((values, several), criteria.FOR_VALUES):
+            yield partial(pc.grow, data, pc.cart(criterion=loss))
 
 
 def _uses() -> Iterator[Job]:

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import purecart as pc
 from purecart._engine.growth import driver
 from purecart._engine.growth.parts import Case
-from purecart.backends.choice import GROWER_OPTIONS, GROWER_WORDS, OF_SEVERAL_TARGETS, grower_supports
+from purecart.backends.choice import GROWER_OPTIONS, GROWER_WORDS, grower_supports
 from purecart.criteria import FOR_CLASSES, FOR_SPLITS, FOR_VALUES
 from purecart.testing.strategies import problems, tables
 from tests.engine.test_growth import mixed_table, own_gini, own_variance
@@ -47,7 +47,7 @@ def draw_data(rng, criterion):
     names = ["coarse", "flag"] if rows > 600 else ["coarse", *rng.permutation([*columns])[:3].tolist()]
     columns = {name: columns[name] for name in names}
     weights = one_of(rng, None, rng.integers(1, 4, rows), rng.random(rows) + 0.1)
-    if criterion in OF_SEVERAL_TARGETS and rows == 90:
+    if criterion in FOR_VALUES and rows in (40, 90):
         return pc.regression(columns, np.exp(np.outer(signal, [0.5, -1, 0.2])).round(1), weights=weights)
     if criterion in OF_VALUES:
         return pc.regression(columns, np.exp(signal / 2).round(1), weights=weights)

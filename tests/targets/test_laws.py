@@ -47,7 +47,7 @@ def test_impurity_is_the_mean_over_the_targets():
 
 @pytest.mark.parametrize("options", [*OPTIONS, "sums"], ids=str)
 @settings(max_examples=settings().max_examples // 10)
-@given(SEEDS, ROWS, TARGETS, st.sampled_from([pc.squared_error, pc.poisson]), st.sampled_from([0, 1, 9]))
+@given(SEEDS, ROWS, TARGETS, CRITERIA, st.sampled_from([0, 1, 9]))
 def test_both_backends_grow_equal_trees(options, seed, rows, targets, criterion, decades):
     table, values = mixed(seed, 41 - rows, targets)
     data = read(table, values, 10 ** np.random.default_rng(seed).uniform(0, decades, len(values)))
@@ -63,6 +63,16 @@ def test_both_backends_agree_on_large_nodes_and_guarded_columns(seed, criterion)
     tree = pc.grow(data, recipe, backend="compiled")
     assert tree == pc.grow(data, recipe, backend="definition")
     assert "place" in pc.to_text(tree)
+
+
+@FEW
+@given(SEEDS, CRITERIA, st.sampled_from(["guarded", "subsets"]))
+def test_both_backends_find_the_same_subset_of_many_values(seed, criterion, categories):
+    table, values = mixed(seed, 150, 5)
+    places = [None if place == "p0" else place for place in table["place"]]
+    data = pc.regression({"place": places, "gaps": table["gaps"]}, values, categorical=["place"])
+    recipe = pc.cart(criterion=criterion, categories=categories, max_depth=1)
+    assert pc.grow(data, recipe, backend="compiled") == pc.grow(data, recipe, backend="definition")
 
 
 def test_threads_and_lists_that_fill_up_change_nothing(monkeypatch):

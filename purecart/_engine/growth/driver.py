@@ -76,6 +76,7 @@ def _cases(work: Work) -> Case:
     is_derived, has_logarithms = work.table.numbers.size > 0, len(work.roots.x_log_x) > 0
     holds = {
         Case.CLASSES if work.classes else Case.VECTORS if work.vectors.targets else Case.VALUES: True,
+        Case.MEDIANS: work.vectors.ranks.size,
         Case.REAL_WEIGHTS: not work.roots.is_whole,
         Case.ENTROPY if has_logarithms else Case.GINI: work.classes and work.strategy.is_rated,
         Case.MISSING: work.recipe.terms > 1 or work.table.columns["has_missing"].any(),

@@ -25,6 +25,7 @@ class Case(Flag):
     CLASSES = auto()
     VALUES = auto()
     VECTORS = auto()  # several targets
+    MEDIANS = auto()  # of several targets
     REAL_WEIGHTS = auto()
     GINI = auto()
     ENTROPY = auto()

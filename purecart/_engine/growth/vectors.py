@@ -12,12 +12,13 @@ import numpy as np
 from purecart._engine.growth.ordering.entries import position
 from purecart._engine.growth.parts import Case, impurity_of, part_for
 from purecart._engine.growth.scoring.scans import BOUNDARY, cleared
+from purecart._engine.growth.vector_medians import measure_median, sort_groups
 from purecart._engine.growth.workspace import IMPURITIES, REACHES, SHARES, SUMS, Job, Work
 from purecart._engine.numba.compiler import inline
 from purecart._engine.numba.lanes import LANES, Lanes, everywhere, load, maximum, minimum, store, where
 from purecart._engine.numba.views import onward, own, prefetch, stretch
 from purecart._rules.conventions import coarse
-from purecart._rules.estimates import POISSON, excess_deviance, mean_deviance, total_of
+from purecart._rules.estimates import ABSOLUTE, POISSON, SQUARED, excess_deviance, mean_deviance, total_of
 from purecart._support.arrays import Codes, Floats
 
 AHEAD = 8  # rows, whose vectors are on their way from memory
@@ -34,18 +35,22 @@ def measure_vectors(work: Work, job: Job) -> float:
             store(figures, block, load(vectors.table[int(keys[0])], block))
             store(figures, width + block, everywhere(0.0))
         return 0.0
-    for block in range(0, width, LANES):
-        _measure_block(work, job, block)
-    largest, impurity, at.runs, is_rate = 0.0, 0.0, 0, work.recipe.loss == POISSON
+    if work.recipe.loss == ABSOLUTE:
+        for target in range(vectors.targets):
+            measure_median(work, job, target)
+    else:
+        for block in range(0, width, LANES):
+            _measure_block(work, job, block)
+    largest, impurity, at.runs, is_squared = 0.0, 0.0, 0, work.recipe.loss == SQUARED
     for target in range(vectors.targets):
         largest, at.runs = max(largest, shares[target]), at.runs + (shares[target] > 0)
     for target in range(vectors.targets):
         ratio = shares[target] / largest
-        shares[target] = (ratio if is_rate else ratio * ratio) / vectors.targets
+        shares[target] = (ratio * ratio if is_squared else ratio) / vectors.targets
         impurity += shares[target] * vectors.by_target[IMPURITIES, target]
     ratio, at.sum = largest / work.recipe.unit, 0.0
-    at.width, at.shrink, at.centre, at.stretch = 1, 1.0, 0.0, 1.0
-    at.cells, at.scale = 0, ratio if is_rate else ratio * ratio
+    at.width, at.shrink, at.centre, at.stretch = work.recipe.loss != ABSOLUTE, 1.0, 0.0, 1.0
+    at.cells, at.scale = 0, ratio * ratio if is_squared else ratio
     return impurity
 
 
@@ -206,7 +211,7 @@ def mean_over_targets(is_rate: bool) -> Callable[[Work, Floats], float]:
 
 
 def by_impurities(work: Work, sequence: Codes, gains: Floats) -> float:
-    """Either loss, along any rows: `scans.by_criterion` for vectors."""
+    """Squared error or Poisson deviance, along any rows: `scans.by_criterion` for vectors."""
     statistics, size, before, top = work.node.statistics[0], len(sequence), 0.0, -np.inf
     for end in range(2):
         cleared(statistics)
@@ -227,7 +232,7 @@ def by_impurities(work: Work, sequence: Codes, gains: Floats) -> float:
 
 
 @part_for(Case.VECTORS)
-def enter_target(work: Work, job: Job, rank: int) -> None:
+def enter_target(work: Work, job: Job, sequence: Codes, groups: int, rank: int) -> None:
     """Give the entries the amounts of one target that varies: the most impure, or the next, and so on."""
     vectors, impurity = work.vectors, work.at.loss / work.lists.nodes[job.node].weight or 1.0
     keys, found = vectors.by_target[SUMS], 0
@@ -239,5 +244,7 @@ def enter_target(work: Work, job: Job, rank: int) -> None:
             found = target if not target or keys[target] < keys[found] else found
         keys[found] = np.inf
     work.at.reach = vectors.by_target[REACHES, found]
+    if work.recipe.loss == ABSOLUTE:
+        sort_groups(work, job, sequence, groups, found)
     for i in range(job.size + work.at.cells):
         work.node.entries[i].amount = vectors.amounts[i, found]

@@ -130,13 +130,15 @@ class TreeRows(NamedTuple):
 
 
 class Vectors(NamedTuple):
-    """Several targets. Each row of these has a place for each, and zeros up to a whole number of lanes."""
+    """Several targets. The next three have a column for each, and more up to a whole number of lanes."""
 
     targets: int  # 0 for one target
     table: Floats  # by key
     amounts: Floats  # by entry: weight times residual
     by_target: Floats
     column: Floats  # one block of the node's rows
+    ranks: Codes  # for medians, two rows for each target: the node's rows in its order, and their ranks
+    by_rank: Floats  # likewise: their residuals and their masses
 
 
 class Lists(NamedTuple):

@@ -61,7 +61,7 @@ def bit_length(number: int) -> int:
     return bits
 
 
-@part_for(Case.CATEGORIES | Case.DERIVED)
+@part_for(Case.CATEGORIES | Case.DERIVED | Case.MEDIANS)
 def sort_by_value(work: Work, values: Floats, order: Codes) -> None:
     """Reorder positions in `values`, none of them NaN there, so that their values rise.
 
@@ -86,7 +86,7 @@ def sort_by_value(work: Work, values: Floats, order: Codes) -> None:
         _reorder(work, codes, order)
 
 
-@part_for(Case.CATEGORIES | Case.DERIVED)
+@part_for(Case.CATEGORIES | Case.DERIVED | Case.MEDIANS)
 def _reorder(work: Work, codes: Codes, order: Codes) -> None:
     """Sort positions by a code for each. The codes are lost."""
     if len(order):

@@ -37,7 +37,7 @@ def offer_categories(work: Work, job: Job, sequence: Codes, present: int) -> Non
     for turn in range(orders):
         label = _next_class(masses, label, classes > 2)
         if varying:
-            enter_target(work, job, turn)
+            enter_target(work, job, sequence, groups, turn)
         _order_groups(work, job, sequence, groups, label)
         reordered, order, size = work.scratch.reordered[: len(sequence)], work.groups.order, 0
         order[groups] = groups

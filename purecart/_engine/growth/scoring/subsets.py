@@ -8,8 +8,9 @@ from purecart._engine.growth.ordering.entries import position, rows_at
 from purecart._engine.growth.parts import Case, gain_of, impurity_of, part_for
 from purecart._engine.growth.scoring.offers import offer_lists
 from purecart._engine.growth.scoring.scans import add_entry, cleared
+from purecart._engine.growth.vector_medians import in_order_of
 from purecart._engine.growth.vectors import add_vector
-from purecart._engine.growth.workspace import Job, Work
+from purecart._engine.growth.workspace import SHARES, Job, Work
 from purecart._engine.numba.compiler import inline, wide
 from purecart._engine.numba.views import as_rows
 from purecart._rules.conventions import may_be_leaf
@@ -56,10 +57,10 @@ def _tabulate(work: Work, job: Job, sequence: Codes, groups: int) -> None:
             row[0] += rows_at(work, job, sequence[i])
             if work.vectors.targets:
                 row[1] += add_vector(work, row[2:], sequence[i])
-                continue
-            row[1] += add_entry(
-                work.node.entries, work.node.masses, row[2:], sequence[i], 0, not work.classes
-            )
+            else:
+                row[1] += add_entry(
+                    work.node.entries, work.node.masses, row[2:], sequence[i], 0, not work.classes
+                )
             if work.recipe.loss == ABSOLUTE:
                 work.scratch.rotated[position(sequence[i])] = group
 
@@ -170,24 +171,39 @@ def _loss(
     """Mass times impurity for a row of the table, or infinity if the recipe forbids such a child."""
     if not may_be_leaf(work.limits, total[0], total[1]):
         return np.inf
+    if work.recipe.loss == ABSOLUTE and work.vectors.targets:
+        return _deviations(work, job, total[1], chosen, is_complement, missing, has_missing)
     if work.recipe.loss == ABSOLUTE:
-        return _deviation(work, job.size, total[1], (chosen, is_complement, missing, has_missing))
+        members = chosen, is_complement, missing, has_missing
+        return _deviation(work, work.node.residuals[: job.size], None, total[1], members)
     return float(total[1]) * impurity_of(work, total[2:])
 
 
+@part_for(Case.MEDIANS)
+def _deviations(
+    work: Work, job: Job, mass: float, chosen: int, is_complement: bool, missing: int, has_missing: bool
+) -> float:
+    distance, members = 0.0, (chosen, is_complement, missing, has_missing)
+    for target in range(work.vectors.targets):
+        rows, residuals, _ = in_order_of(work, target, job.size)
+        distance += work.vectors.by_target[SHARES, target] * _deviation(work, residuals, rows, mass, members)
+    return distance
+
+
 @inline
-def _deviation(work: Work, size: int, mass: float, members: Members) -> float:
-    """The total distance from the median. Each target's group is in `rotated`."""
+def _deviation(work: Work, targets: Floats, rows: Codes | None, mass: float, members: Members) -> float:
+    """The total distance from the median, of rising targets that belong to some rows or to all in order.
+
+    Each row's group is in `rotated`.
+    """
     chosen, is_complement, missing, has_missing = members
-    targets, weights, groups = work.node.residuals, work.scratch.values, work.scratch.rotated
+    size, weights = len(targets), work.scratch.values
     median = below = distance = 0.0
     for i in range(size):
-        is_in = (
-            (groups[i] == chosen) != is_complement
-            if work.recipe.is_one_vs_rest
-            else chosen >> groups[i] & 1 == 1
-        )
-        weights[i] = work.node.masses[i] * (has_missing if groups[i] == missing else is_in)
+        row = i if rows is None else wide(rows[i])
+        group = work.scratch.rotated[row]
+        is_in = (group == chosen) != is_complement if work.recipe.is_one_vs_rest else chosen >> group & 1 == 1
+        weights[i] = work.node.masses[row] * (has_missing if group == missing else is_in)
         median = targets[i] if below < mass / 2 else median
         below += weights[i]
     for i in range(size):

@@ -38,6 +38,7 @@ def allocate(training: Training, roots: Roots) -> Work:
     most_terms = (columns.categories + 1) * (MOST + 1 if has_surrogates else 1) + features
     groups = min(columns.unordered, size) + 2 if columns.unordered >= 0 else 0
     places = columns.vectors.shape[1]
+    medians = 2 * len(data.schema.targets) * (training.loss == estimates.ABSOLUTE)
     width, cells, subsets = (
         classes or max(3, 1 + places),
         min(MAX_CELLS, 4 * size + 64),
@@ -162,6 +163,8 @@ def allocate(training: Training, roots: Roots) -> Work:
             amounts=_aligned(2 * size * places, float).reshape(-1, places) if places else np.empty((0, 0)),
             by_target=np.zeros((w.SUMS + 1, places)),
             column=np.empty((LANES + 1) * size if places else 0),
+            ranks=np.empty((medians, size), np.uint32),
+            by_rank=np.empty((medians, size)),
         ),
         scratch=w.Scratch(
             sequence=sparse(size + 1, np.uint32),
