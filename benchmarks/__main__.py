@@ -17,6 +17,7 @@ TOPICS = (
     "growth",
     "kinds",
     "forests",
+    "text",
     "prediction",
     "intervals",
     "shapley",

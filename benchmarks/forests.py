@@ -11,6 +11,7 @@ import purecart as pc
 from benchmarks.harness import Row, peer, timed
 from benchmarks.tables import TUNED, UNTUNED, Table, load
 
+RANDOMISED_TABLES = ("digits", "diamonds", "synthetic", "salaries", "churn")
 OBLIQUE_TABLES = ("breast cancer", "digits", "diamonds", "synthetic")
 
 
@@ -88,6 +89,22 @@ def forest_rc(table: Table) -> Row:
     return Row("grow an oblique forest", table.title, "YDF", seconds, their_seconds, check)
 
 
+def extremely_randomised(table: Table) -> Row:
+    read = pc.regression if table.is_regression else pc.classification
+    make = ensemble.ExtraTreesRegressor if table.is_regression else ensemble.ExtraTreesClassifier
+    recipe = pc.cart(thresholds="random", features="all" if table.is_regression else "sqrt")
+
+    def grow() -> pc.Forest:
+        data = read(table.x, table.y, workers=1)
+        return pc.grow_forest(data, recipe, trees=10, rows=pc.subsample(1), workers=1, backend="compiled")
+
+    grow()  # loads the engine
+    (seconds, ours), (their_seconds, theirs) = map(timed, (grow, partial(make(10).fit, table.x, table.y)))
+    leaves = sum(tree.get_n_leaves() for tree in theirs.estimators_)
+    check = compare(table, ours, theirs.predict(table.test_x), leaves)
+    return Row("grow extremely randomised trees", table.title, "scikit-learn", seconds, their_seconds, check)
+
+
 def rows(names: Sequence[str] = (*TUNED, *UNTUNED)) -> Iterator[Row]:
     for recipe in (None, pc.random_combinations()):  # loads the engine
         grow_ours(load("breast cancer"), recipe)
@@ -98,3 +115,5 @@ def rows(names: Sequence[str] = (*TUNED, *UNTUNED)) -> Iterator[Row]:
             yield on_two_threads(load(name), "the default 100 trees", 100)
         if name in OBLIQUE_TABLES:
             yield forest_rc(load(name))
+        if name in RANDOMISED_TABLES:
+            yield extremely_randomised(load(name))
