@@ -8,13 +8,14 @@ import math
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from purecart._rules.conventions import TIE
+from purecart._rules.conventions import TIE, Number
 from purecart._support.arrays import Floats, Ints
 
 Numbers: TypeAlias = Sequence[float] | Floats
 
 # How targets are measured. A user's criterion gets them as they are, or centred if it ignores shifts.
 SQUARED, ABSOLUTE, POISSON, CENTRED, PLAIN = range(5)
+NEAR_MEAN = 0.01
 
 
 def unit_of(low: float, high: float) -> float:
@@ -59,10 +60,15 @@ def centred_moments(targets: Numbers, weights: Numbers, shrink: float) -> tuple[
 
 def excess_deviance(z: float) -> float:
     """Half the Poisson deviance of 1 + z from a mean of 1, accurate for small z too."""
-    if abs(z) < 0.01:
-        tail = 1 / 20 - z * (1 / 30 - z * (1 / 42 - z * (1 / 56 - z / 72)))
-        return z * z * (1 / 2 - z * (1 / 6 - z * (1 / 12 - z * tail)))
+    if abs(z) < NEAR_MEAN:
+        return near_deviance(z)
     return (1 + z) * math.log1p(z) - z if z > -1 else 1.0
+
+
+def near_deviance(z: Number) -> Number:
+    """`excess_deviance` as a series, for |z| below `NEAR_MEAN`, where its two terms would cancel."""
+    tail = 1 / 20 - z * (1 / 30 - z * (1 / 42 - z * (1 / 56 - z / 72)))
+    return z * z * (1 / 2 - z * (1 / 6 - z * (1 / 12 - z * tail)))
 
 
 def mean_deviance(targets: Numbers, weights: Numbers, shrink: float, mean: float) -> float:

@@ -115,7 +115,9 @@ def row_losses(predicted: Floats, targets: Floats, schema: Schema[object], unit:
     with np.errstate(all="ignore"):
         if schema.loss == "poisson":
             surprise = np.where(targets > 0, targets * np.log(targets / predicted), 0)
-            return over_targets(2 * np.maximum(surprise - (targets - predicted), 0), schema)
+            half, z = surprise - (targets - predicted), (targets - predicted) / predicted
+            half = np.where(abs(z) < estimates.NEAR_MEAN, predicted * estimates.near_deviance(z), half)
+            return over_targets(2 * half, schema)
         # The unit is that of the spreads, by which a constant one of several targets could not be divided.
         errors = np.where(targets == predicted, 0, targets / unit - predicted / unit)
         return over_targets(errors**2 if schema.loss == "squared_error" else abs(errors), schema)

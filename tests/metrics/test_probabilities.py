@@ -152,3 +152,7 @@ def test_evaluate_knows_a_class_in_another_type(trained, given):
     tree = pc.grow(pc.classification(table, trained))
     found = pc.evaluate(tree, pc.classification(table, given), positive=tree.classes[1])
     assert (found.accuracy, found.precision, found.recall, found.auc) == approx((2 / 3, 1, 0.5, 0.75))
+
+
+def test_poisson_deviance_keeps_its_digits_near_the_prediction():
+    assert pc.poisson_deviance([1e9 + 1], [1e9]) == pytest.approx(1e-9 - 1e-18 / 3, rel=1e-12, abs=0)
