@@ -11,7 +11,7 @@ import numpy as np
 
 from purecart._engine.growth.ordering.entries import position
 from purecart._engine.growth.parts import Case, impurity_of, part_for
-from purecart._engine.growth.scoring.scans import BOUNDARY, cleared
+from purecart._engine.growth.scoring.scans import BOUNDARY, SLACK, cleared
 from purecart._engine.growth.vector_medians import measure_median, sort_groups
 from purecart._engine.growth.workspace import IMPURITIES, REACHES, SHARES, SUMS, Job, Work
 from purecart._engine.numba.compiler import inline
@@ -148,11 +148,38 @@ def sum_cells(work: Work, job: Job) -> None:
 
 
 def by_variances(work: Work, sequence: Codes, gains: Floats) -> float:
-    """Squared error, along all of a node's rows: W · |sum|² / (left · right).
+    """Squared error, along all of a node's rows: W · |sum|² / (left · right)."""
+    return _to_the_middle(work, sequence, gains, False)
 
-    The residuals of the two sides sum to opposites. The lighter side's is the accurate one, so the scan
-    goes from each end to the middle.
+
+def by_deviances(work: Work, sequence: Codes, gains: Floats) -> float:
+    """Poisson deviance, along all of a node's rows."""
+    return _to_the_middle(work, sequence, gains, True)
+
+
+@inline
+def _fall_in_deviance(work: Work, mass: float, rest: float) -> float:
+    """The gain of a cut with the current sums on one side, or -inf if a bound spares the logarithms.
+
+    Twice `excess_deviance(z)` is at most z², or z² · (1 − z) below 0.
     """
+    sums, shares = work.vectors.by_target[SUMS], work.vectors.by_target[SHARES]
+    bounds, gain, per_mass, per_rest = everywhere(0.0), 0.0, 1 / mass, 1 / rest
+    for block in range(0, len(sums), LANES):
+        summed = load(sums, block)
+        cubic = maximum(summed * (per_rest * per_rest), summed * (-per_mass * per_mass))
+        bounds += summed * summed * (cubic + (per_mass + per_rest)) * load(shares, block)
+    if _sum_of(bounds) < work.at.floor - SLACK * work.at.loss:
+        return -np.inf
+    for target in range(work.vectors.targets):
+        own, other = excess_deviance(sums[target] / mass), excess_deviance(-sums[target] / rest)
+        gain += shares[target] * (mass * own + rest * other)
+    return 2 * gain
+
+
+@inline
+def _to_the_middle(work: Work, sequence: Codes, gains: Floats, is_rate: bool) -> float:
+    """Scan from each end. The two sides' residuals sum to opposites, and the lighter's is accurate."""
     amounts, masses, total = work.vectors.amounts, work.node.masses, work.at.mass
     sums, shares, width = work.vectors.by_target[SUMS], work.vectors.by_target[SHARES], amounts.shape[1]
     last, done, top = len(sequence) - 1, 0, -np.inf
@@ -178,6 +205,9 @@ def by_variances(work: Work, sequence: Codes, gains: Floats) -> float:
                 store(sums, block, summed)
                 squares += summed * summed * load(shares, block)
             gain = _sum_of(squares) * (total / (mass * (total - mass))) + BOUNDARY[sequence[i + 1 - end] & 1]
+            if is_rate and gain > -np.inf:
+                store(sums, 0, leading)
+                gain = _fall_in_deviance(work, mass, total - mass)
             gains[i - end], top, done = gain, max(top, gain), done + 1
     return top
 

@@ -105,7 +105,8 @@ def _built_in(
 @cache
 def _of_vectors(loss: int, scans_all_rows: bool, work_type: Any) -> Compiled:
     is_rate = loss == estimates.POISSON
-    scan = vectors.by_variances if scans_all_rows and not is_rate else vectors.by_impurities
+    shortcut = vectors.by_deviances if is_rate else vectors.by_variances
+    scan = shortcut if scans_all_rows else vectors.by_impurities
     scan = by_medians if loss == estimates.ABSOLUTE else scan
     impurity = compile_part(vectors.mean_over_targets(is_rate), work_type, "rates" if is_rate else "means")
     return Compiled(compile_part(scan, work_type), impurity)
