@@ -26,7 +26,7 @@ TOPICS = (
     "interfaces",
     "pruning",
     "c45",
-    "beam",
+    "optimal",
     "estimators",
     "processes",
 )
@@ -39,6 +39,8 @@ PACKAGES = (
     "snapml",
     "ydf",
     "pycontree",
+    "pystreed",
+    "pytrees-rs",
     "quantile-forest",
     "shap",
     "xgboost-cpu",

@@ -60,7 +60,7 @@ TASKS = {
         testing.{check_tree assert_tree Report Fault diff Difference from_dicts from_arrays Conventions
         check_forest from_xgboost from_lightgbm from_rpart XGBOOST LIGHTGBM RPART
         PURECART SCIKIT_LEARN restate check_prune check_pruning_path every_pruning is_pruning_of
-        check_monotonic gives_shapley_values}""",
+        check_monotonic gives_shapley_values finds_the_best_tree}""",
     "Check a learner": """
         testing.{check_learner check_cases assert_conforms Scope Conformance Failure Learner Law Inapplicable
         LAWS

@@ -4,6 +4,9 @@ A cut of an axis is numbered from 1: by the groups that it puts first, or by cou
 A floor is a lower bound on the cost of the best tree on some rows, were sizes not limited. Such a tree never
 gets cheaper with more rows, and never dearer by more than their reaches. So a cut that has been tried bounds
 its neighbours, at every level of a search.
+
+Among subsets that holds within a block, whose cuts agree on the last groups. It starts at an odd cut, which
+puts all the other groups second, and ends at an even one, which puts them first. Spans end where blocks do.
 """
 
 from typing import NamedTuple
@@ -61,6 +64,8 @@ def cut_to_try(table: Table, layout: Layout, span: Span, bar: float) -> int:
     low, high = span.low, span.high
     if floor_of(span) >= bar:
         return 0
+    if table.has_subsets[span.axis] and low + 1 < high:
+        return (low + high) // 2 if low % 2 else low + 1
     excess = span.first_of_low + span.second_of_low - bar
     while low + 1 < high and excess > 0:
         excess -= reach_of(table, layout, span.axis, low)
@@ -73,9 +78,9 @@ def cut_to_try(table: Table, layout: Layout, span: Span, bar: float) -> int:
 
 
 def halves(table: Table, span: Span, cut: int, first: float, second: float) -> tuple[Span, Span]:
-    """The spans on either side of a cut, given the floors of its sides. Subsets do not bound one another."""
-    if table.has_subsets[span.axis]:
-        first = second = table.price
+    """The spans on either side of a cut, given the floors of its sides."""
+    if table.has_subsets[span.axis] and cut % 2 == 0:
+        first = 0.0
     first, second = max(first, span.first_of_low), max(second, span.second_of_high)
     return (
         Span(span.axis, span.low, cut, span.share, span.first_of_low, span.second_of_low, first, second),

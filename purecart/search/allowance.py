@@ -1,7 +1,8 @@
 """What an exact search may use: work, which is counted and not timed; memory for its cache; and threads."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from threading import get_ident
 from typing import Any, Self, TypeVar
 
@@ -27,6 +28,7 @@ class Allowance:
     report: Report = unreported
     work: float = 0.0
     is_interrupted: bool = False
+    _kept_back: float = 0.0
     _bytes: int = 0
     _pool: ThreadPoolExecutor | None = None
     _owner: int = Factory(get_ident)
@@ -40,8 +42,18 @@ class Allowance:
             self._pool.shutdown(cancel_futures=True)
 
     @property
+    def left(self) -> float:
+        return self.most * (1 - self._kept_back) - self.work
+
+    @property
     def is_spent(self) -> bool:
-        return self.work >= self.most
+        return self.left <= 0
+
+    @contextmanager
+    def keeping_back(self, share: float) -> Iterator[None]:
+        self._kept_back = share
+        yield
+        self._kept_back = 0.0
 
     @property
     def is_long(self) -> bool:

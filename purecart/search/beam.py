@@ -11,6 +11,8 @@ from toolz import unique
 from purecart.errors import OptionError
 from purecart.learn.parts.estimation import estimated
 from purecart.learn.risks import training_risk
+from purecart.search.allowance import Allowance
+from purecart.search.bounding.rounds import by_bounds
 from purecart.search.drafts import Draft, Path, bare, graft, pruned
 from purecart.search.frontiers import Subtree, nodes_of
 from purecart.search.subproblems import Move, Problem, Subproblem
@@ -21,6 +23,8 @@ Objective: TypeAlias = Callable[[Tree[object]], float]
 
 MOVES = 3  # the moves that a step tries, for each place in the beam
 WORK = 250_000  # the work that a search may do, for each place in the beam
+LONG = 1_000_000  # the work from which a search also tries a branch and bound
+AFTERWARDS = 0.05  # the share of that work which it then gets
 
 
 class Partial(NamedTuple):
@@ -73,6 +77,7 @@ class Search:
         while any(judged.partial.pending for judged in beam) and self.problem.work < allowance:
             beam = self.select(_ranked(*self.successors(beam, allowance)))
             best = _best(best, beam[0])
+        best = _best(best, *self.bounded(start))
         final = [
             judged for judged in _ranked(*map(self.tidy, [best, *beam])) if judged.standing[0] < math.inf
         ]
@@ -148,7 +153,18 @@ class Search:
         """The greedy tree as `grow` gives it, and at its best pruning: the result must beat or match both."""
         tree, best = self.problem.root.greedy, self.problem.root.prunings[0]
         whole = [Subtree(math.nan, tree.n_leaves, lambda _: tree.root)] if self.objective else []
-        return [self.score(o, start._replace(draft=Draft(self.problem.root, (o,)))) for o in (best, *whole)]
+        return [self.finished(subtree, start) for subtree in (best, *whole)]
+
+    def bounded(self, start: Partial) -> list[Judged]:
+        """After a long search, the best tree that a branch and bound finds with a little more work."""
+        problem = self.problem
+        if self.objective or problem.work < LONG or not problem.lookahead:
+            return []
+        tree = Tree(by_bounds(problem, Allowance(problem.work * AFTERWARDS))[0], problem.training.schema)
+        return [self.finished(problem.prunings(tree)[0], start)]
+
+    def finished(self, subtree: Subtree, start: Partial) -> Judged:
+        return self.score(subtree, start._replace(draft=Draft(self.problem.root, (subtree,))))
 
     def select(self, ranked: list[Judged]) -> list[Judged]:
         """The next beam. A tree that is like a better one only gets a place that is left over."""

@@ -10,6 +10,7 @@ from itertools import combinations, pairwise
 from attrs import Factory, frozen
 
 from purecart._rules.spans import NOISE, SURCHARGE
+from purecart.errors import SpeedWarning, warn
 from purecart.search.allowance import Allowance
 from purecart.search.beam import WORK, Search
 from purecart.search.frontiers import Subtree, nodes_of
@@ -18,6 +19,12 @@ from purecart.search.subproblems import Problem, Split, Subproblem
 from purecart.tree.nodes import Node
 
 WIDTH = 16
+SLOW = 3e7  # units of work
+ADVICE = (
+    "this search has no bounds, so it tries every tree. Bounds need classes or squared error, at most 12 "
+    "categories in a column, and a cart recipe that allows every threshold. "
+    "optimal_search(effort=...) stops early"
+)
 
 
 @frozen(eq=False)
@@ -54,6 +61,8 @@ class Definition:
         if leaves == 1 or not node.levels or node.leaf.risk <= self.problem.pricing.price:
             return
         for done, split in node.splits():
+            if self.allowance.work < SLOW <= self.problem.work and self.allowance.most == math.inf:
+                warn(ADVICE, SpeedWarning)
             self.allowance.work = self.problem.work
             self.allowance.keep(8000 + 40 * len(node.sample.rows), self._known, self.problem.subproblems)
             self.allowance.show(done if node is self.problem.root else 0.0)

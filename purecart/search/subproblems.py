@@ -92,6 +92,9 @@ class Problem:
         weights, losses = measure(own, self.training.schema, None, self.unit)
         return list((weights / self.weight * losses).tolist())
 
+    def prunings(self, tree: Tree[object]) -> Frontier:
+        return self.pricing.prunings(tree, self.risks(summaries_of(tree)))
+
     @cached_property
     def pricing(self) -> Pricing:
         risk = self.root.leaf.risk
@@ -159,7 +162,7 @@ class Subproblem:
 
     @cached_property
     def prunings(self) -> Frontier:
-        return self.problem.pricing.prunings(self.greedy, self.problem.risks(summaries_of(self.greedy)))
+        return self.problem.prunings(self.greedy)
 
     @cached_property
     def lookahead(self) -> Lookahead | None:
@@ -194,6 +197,9 @@ class Subproblem:
         """The most promising move: the one that lookahead finds, or else the greedy one."""
         if self.lookahead and self.lookahead.question:
             return self.move(self.lookahead.question)
+        if self.levels <= DEEP and not self.is_solved and isinstance(root := self.greedy.root, Branch):
+            self.problem.work += self._scoring
+            return self.move(root.question)  # its frontier needs the greedy tree in any case
         return self.move(self.greedy_question) if self.greedy_question else None
 
     @cached_property

@@ -12,7 +12,8 @@ def small_problem(seed, rows, depths):
     random = np.random.default_rng(seed)
     pick = lambda *choices: choices[random.integers(len(choices))]  # noqa: E731
     kinds = {
-        f"x{i}": pick(range(6), range(6), range(20), "abcd", "wuv", "pq") for i in range(pick(1, 2, 2, 3))
+        f"x{i}": pick(range(6), range(6), range(20), "abcd", "abcdef", "wuv", "pq")
+        for i in range(pick(1, 2, 2, 3))
     }
     columns = {name: [pick(*values) for _ in range(rows)] for name, values in kinds.items()}
     for _ in range(pick(0, 0, 3)):

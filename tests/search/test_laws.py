@@ -41,7 +41,7 @@ def test_an_unbounded_beam_minimises_an_objective_that_does_not_add_up(problem):
 @given(small_problems(40, [2]), prices)
 def test_any_width_solves_two_levels_of_ordered_columns(problem, price):
     table, recipe = problem
-    texts = {name: "abcdpquvw" for name, cells in table.columns.items() if str in map(type, cells)}
+    texts = {name: "abcdefpquvw" for name, cells in table.columns.items() if str in map(type, cells)}
     table, recipe = evolve(table, ordered=texts), evolve(recipe, criterion=None, max_leaves=None)
     best = min(risk + n * price for (n, _), risk in EveryTree(table, recipe).least_risks().items())
     assert score(pc.beam_search(table.data, recipe, width=1, price=price), price) == pytest.approx(best)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import purecart as pc
 from purecart.learn.training import prepare
-from purecart.search import allowance, shallow
+from purecart.search import allowance, definition, shallow
 from purecart.search.bounding import nodes
 from purecart.search.definition import by_definition
 from purecart.search.subproblems import Problem
@@ -133,6 +133,23 @@ def test_more_effort_narrows_the_gap(glass):
     )
     assert 214 * short.lower_bound < 214 * long.lower_bound <= 18 <= round(214 * long.cost) < 214 * short.cost
     assert not long.is_proven
+
+
+def test_a_long_search_without_bounds_says_why(monkeypatch):
+    monkeypatch.setattr(definition, "SLOW", 5_000)
+    with pytest.warns(pc.SpeedWarning, match="no bounds") as said:
+        pc.optimal_search(pc.iris(), pc.cart(max_depth=1, quantiles=8))
+    assert len(said) == 1
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_bounds_among_the_subsets_of_many_categories_lose_no_tree(seed):
+    random = np.random.default_rng(seed)
+    columns = {
+        name: random.choice([*values, None], 40).tolist() for name, values in [("k", "abcdef"), ("j", "pqr")]
+    }
+    table = RawTable(["classification", "regression"][seed % 2], columns, random.integers(3, size=40))
+    finds_the_best_tree(search, table, pc.cart(max_depth=2 + seed // 3, min_leaf=1 + seed // 2))
 
 
 def test_a_recipe_without_bounds_can_be_stopped_too(glass):

@@ -73,6 +73,15 @@ def test_an_unbounded_beam_matches_a_live_pycontree(seed):
     assert (pc.predict(tree, x) != y).sum() == (contree.ConTree(max_depth=3).fit(x, y).predict(x) != y).sum()
 
 
+def test_a_long_beam_ends_with_a_branch_and_bound(glass, monkeypatch):
+    recipe = pc.cart(max_depth=4)
+    alone = pc.beam_search(glass, recipe, width=1, backend="compiled")
+    monkeypatch.setattr("purecart.search.beam.LONG", 0)
+    monkeypatch.setattr("purecart.search.beam.AFTERWARDS", 1)
+    rivals = pc.rival_trees(glass, recipe, width=1, backend="compiled")
+    assert rivals == (pc.beam_search(glass, recipe, width=1),) and errors(rivals[0]) < errors(alone)
+
+
 def test_rivals_are_ranked_and_are_not_one_threshold_nudged(glass):
     rivals = pc.rival_trees(glass, pc.cart(max_depth=3), width=8)
     assert len(rivals) == 8

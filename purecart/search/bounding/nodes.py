@@ -142,7 +142,7 @@ class Nodes:
             if node.levels <= 2 and node.needs_work(bar):
                 bars[node] = max(bar, bars.get(node, bar))
         allowance = self.allowance
-        most = (allowance.most - allowance.work) / max(len(bars), 1)
+        most = allowance.left / max(len(bars), 1)
 
         def solve(node: Node, bar: float) -> float:
             def goes_on(work: float, proven: float) -> bool:

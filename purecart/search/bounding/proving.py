@@ -29,7 +29,7 @@ def prove(nodes: Nodes, node: Node, outer: Layout, bar: float, pause: float) -> 
     """Solve a deep node, or show that it costs at least a bar. After a `pause` in the work it can go on."""
     layout = nodes.layout(node, outer)
     spans = nodes.open(node, layout)
-    while node.needs_work(bar) and nodes.allowance.work < pause:
+    while node.needs_work(bar) and nodes.allowance.work < pause and not nodes.allowance.is_spent:
         attempts = list(islice(_attempts(nodes, node, layout, spans, bar), BATCH if node.levels == 3 else 1))
         for stage in range(2):
             jobs = [_job(attempt, stage) for attempt in attempts]
@@ -68,8 +68,10 @@ def _attempts(
 
 def _slack(table: Table, layout: Layout, span: Span) -> float:
     """A cut that misses by more rules out more of its neighbours: with this much, its whole span."""
-    if span.high - span.low == 2 or table.has_subsets[span.axis]:
+    if span.high - span.low == 2:
         return 0.0
+    if table.has_subsets[span.axis]:
+        return math.inf
     start, stop = layout.starts[span.axis, [span.low, span.high]]
     return float(table.reaches[layout.orders[span.axis, start:stop]].sum()) / 2
 

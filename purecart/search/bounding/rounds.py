@@ -22,6 +22,8 @@ from purecart.search.tables import Encoding, encode, question_of
 from purecart.tree.nodes import Branch, Leaf, Node
 from purecart.tree.recursion import Step, descend, done, unfold
 
+RESERVE = 0.15  # the share of the work that is kept for the lower bound
+
 Seed: TypeAlias = tuple[Sample, Ints, Layout, Plan | int]
 
 
@@ -48,22 +50,23 @@ def by_bounds(problem: Problem, allowance: Allowance) -> tuple[Node, float | Non
 
 
 def _take_turns(nodes: Nodes, layout: Layout) -> None:
-    """Each round is twice as wide as the last.
+    """Each round is twice as wide as the last. Under a limit, proving gets more work as widening finds less.
 
-    A search that may be stopped proves more as widening finds less, and raises its bound in small steps.
+    A whole proof may long leave the lower bound at nothing. So the last of the work raises it in small steps.
     """
     root, allowance, width, idle = nodes.root, nodes.allowance, 1, 0
-    may_stop = allowance.most < math.inf
-    run(widen(nodes, root, layout, width))
-    while not (root.is_solved or allowance.is_spent):
-        start, cost, width = allowance.work, root.cost, 2 * width
+    with allowance.keeping_back(RESERVE):
         run(widen(nodes, root, layout, width))
-        idle = idle + 1 if root.cost == cost else 0
-        patience = 2.0 ** min(idle - 1, 10) if may_stop else 8
-        pause = min(allowance.work + patience * (allowance.work - start + 1000), allowance.most)
-        while not root.is_solved and allowance.work < pause:
-            bar = root.lower + root.cost / 16 if may_stop and 2 * root.lower < root.cost else math.inf
-            run(prove(nodes, root, layout, bar, pause))
+        while not (root.is_solved or allowance.is_spent):
+            start, cost, width = allowance.work, root.cost, 2 * width
+            run(widen(nodes, root, layout, width))
+            idle = idle + 1 if root.cost == cost else 0
+            patience = 8 if allowance.most == math.inf else 2.0 ** min(idle - 1, 10)
+            pause = allowance.work + patience * (allowance.work - start + 1000)
+            run(prove(nodes, root, layout, math.inf, pause))
+    while not (root.is_solved or allowance.is_spent):
+        bar = root.lower + root.cost / 16 if 2 * root.lower < root.cost else math.inf
+        run(prove(nodes, root, layout, bar, math.inf))
 
 
 def _step(encoding: Encoding, scanner: Scanner, seed: Seed) -> Step[Seed, Node]:
