@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 from attrs import evolve, frozen
 from toolz import unique
 
+from purecart._support.threads import Report
 from purecart.errors import OptionError
 from purecart.learn.parts.estimation import estimated
 from purecart.learn.risks import training_risk
@@ -60,6 +61,7 @@ class Search:
     width: int | None
     objective: Objective | None
     effort: float
+    report: Report
 
     def run(self, wanted: int) -> Iterator[Tree[object]]:
         """Up to so many distinct trees of the final beam, the best first."""
@@ -105,6 +107,7 @@ class Search:
                     self.problem.pricing.max_leaves or math.inf
                 ):
                     yield self.judge(self.settle(judged.partial, move, name))
+                self.report(self.problem.work, allowance)
                 if self.problem.work >= allowance:
                     break
 

@@ -76,7 +76,8 @@ def by_definition(problem: Problem, allowance: Allowance) -> tuple[Node, float |
 
     If the work is limited, a beam search first gets half of it.
     """
-    pricing, beam = problem.pricing, Search(problem, WIDTH, None, allowance.most / 2 / (WIDTH * WORK))
+    pricing, effort = problem.pricing, allowance.most / 2 / (WIDTH * WORK)
+    beam = Search(problem, WIDTH, None, effort, lambda work, _: allowance.show(0.0, work))
     found = [beam.final(1)[0].subtree] if allowance.most < math.inf else []
     best = run(Definition(problem, allowance).best(problem.root, pricing.max_leaves))
     if not allowance.is_spent:

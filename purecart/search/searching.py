@@ -7,18 +7,17 @@ from numbers import Real
 from typing import cast
 
 import numpy as np
-from attrs import frozen
 
 from purecart import criteria
 from purecart._support import options
 from purecart._support.loading import BACKENDS, Backend
-from purecart._support.threads import Report, progress
+from purecart._support.threads import progress
 from purecart.data.dataset import Dataset
 from purecart.data.schema import Label
 from purecart.errors import OptionError
 from purecart.learn.recipes import Recipe
 from purecart.learn.training import prepare
-from purecart.search.beam import Judged, Objective, Search
+from purecart.search.beam import Objective, Search
 from purecart.search.optimal import optimal_search
 from purecart.search.subproblems import Problem
 from purecart.tree.model import Tree
@@ -104,19 +103,7 @@ def _search(
     problem = Problem(prepare(data, recipe), options.real("price", price), backend)
     judge = None if objective is None else partial(_checked, cast(Objective, objective))
     with progress("searching") as report:
-        return cast(Iterator[Tree[Label]], _ReportedSearch(problem, width, judge, effort, report).run(wanted))
-
-
-@frozen
-class _ReportedSearch(Search):
-    """A search that reports how much of its limit on work it has used."""
-
-    report: Report
-
-    def successors(self, beam: list[Judged], allowance: float) -> Iterator[Judged]:
-        for judged in super().successors(beam, allowance):
-            self.report(self.problem.work, allowance)
-            yield judged
+        return cast(Iterator[Tree[Label]], Search(problem, width, judge, effort, report).run(wanted))
 
 
 def _checked(objective: Objective, tree: Tree[object]) -> float:

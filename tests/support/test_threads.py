@@ -53,6 +53,9 @@ JOBS = {
     "growing on the engine": lambda: pc.grow(noise(60_000), backend="compiled", workers=1),
     "growing on threads": lambda: pc.grow(noise(60_000), backend="compiled", workers=2),
     "searching": lambda: pc.beam_search(noise(40), pc.cart(max_depth=3), width=2, effort=0.1),
+    "searching for the best tree": lambda: pc.optimal_search(
+        noise(200), pc.cart(max_depth=3), backend="compiled"
+    ),
     "nodes": lambda: pt.check_tree(pc.grow(noise(30)), noise(30)),
     "cases": lambda: pt.check_learner(learner, laws=pt.LAWS[:1], examples=5),
 }

@@ -131,7 +131,7 @@ class Nodes:
             axes = range(0 if node.is_solved else len(layout.counts))
             wholes = [whole_span(table, layout, axis, share) for axis in axes for share in node.shares]
             node.spans = [(floor_of(span), span) for span in wholes]
-            self.keep(500 * len(wholes))
+            self.keep((500 + node.leaves.bit_length() // 7) * len(wholes))
             self.allowance.work += 2 * len(wholes)
         return node.spans
 

@@ -54,14 +54,11 @@ def _attempts(
         own_bar = bar_for(table, (span.axis, span.low + 1, span.share), node.cost, node.turn)
         nodes.allowance.work += 10
         if lower < own_bar and (cut := cut_to_try(table, layout, span, min(bar, own_bar))):
-            turn = Turn(span.axis, cut, span.share)
-            target, enough = (
-                min(bar, own_bar) + _slack(table, layout, span),
-                bar if bar < own_bar else math.inf,
-            )
-            yield Attempt(
-                span, turn, nodes.sides(node, layout, turn), target + 2 * table.tie, enough + 2 * table.tie
-            )
+            turn, least = Turn(span.axis, cut, span.share), min(bar, own_bar) + 2 * table.tie
+            # Slack would have the sides solved in full, which is dear if the bar allows only small trees.
+            enough = least if bar < own_bar or least / table.price < node.leaves else math.inf
+            sides = nodes.sides(node, layout, turn)
+            yield Attempt(span, turn, sides, least + _slack(table, layout, span), enough)
         elif max(lower, bar) < own_bar:
             heappush(spans, (bar, span))
 
