@@ -23,7 +23,7 @@ TASKS = {
     "Prune a tree": """
         cross_validate CrossValidation prune pruning_path PruningPath prune_to_depth prune_to_leaves
         prune_reduced_error prune_pessimistic pessimistic_errors collapse merge_leaves training_risk""",
-    "Edit a tree": "cut_node force_question grow_below refit",
+    "Edit a tree": "cut_node force_question grow_below refit one_target",
     "Grow a forest": """
         grow_forest bootstrap subsample Sampling random_combinations out_of_bag OutOfBag weigh_by_accuracy
         prune_forest merge_forests Forest Origin""",
@@ -49,6 +49,7 @@ TASKS = {
         sklearn.{TreeClassifier TreeRegressor ForestClassifier ForestRegressor from_sklearn}""",
     "Take a tree apart": """
         Tree Node Leaf Branch Question Threshold Partition Oblique Surrogate Summary ClassSummary ValueSummary
+        VectorSummary
         preorder fold unfold descend done flatten unflatten FlatNode""",
     "Write your own variant": """
         learn.{Stop Sample Choice Filter Offers Splitter Axis Cuts Subsets thresholds_at}

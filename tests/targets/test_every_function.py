@@ -128,10 +128,10 @@ GAIN = Y.var(ddof=0).mean() - error(STUMP)
 WORDS = "u = {:g}, v = {:g}".format(*pc.predict(TREE, X)[0])
 
 WORKS = {
-    "beam_search": lambda: pc.beam_search(DATA, pc.cart(max_depth=3), width=1),
+    "beam_search": lambda: error(pc.beam_search(DATA, RECIPE, width=1)) <= error(TREE),
     "cross_validate_search": lambda: pc.cross_validate_search(DATA, depths=[0, 1], folds=2).best_step == 1,
     "optimal_search": lambda: pc.optimal_search(DATA, pc.cart(max_depth=2)).is_proven,
-    "rival_trees": lambda: pc.rival_trees(DATA, pc.cart(max_depth=2), width=2),
+    "rival_trees": lambda: pc.rival_trees(DATA, pc.cart(max_depth=1), width=2)[0] == STUMP,
     "contributions": lambda: split_up(pc.contributions),
     "cross_validate": cross_validated,
     "cut_node": lambda: error(pc.cut_node(TREE, 0)) == approx(Y.var(ddof=0).mean()),
