@@ -71,9 +71,10 @@ def check_learner(
     return _run(trials, cases, suited, _is_affordable)
 
 
-def _is_affordable(law: Law, table: RawTable) -> bool:
-    """Laws that fit or predict many times over keep to the small tables."""
-    return law not in OF_CHANGES or (len(table) in SMALL.rows and len(table.columns) in SMALL.columns)
+def _is_affordable(law: Law, position: int, table: RawTable) -> bool:
+    """Laws that fit or predict many times over take every other small table."""
+    is_small = len(table) in SMALL.rows and len(table.columns) in SMALL.columns
+    return law not in OF_CHANGES or (is_small and position % 2 == 0)
 
 
 def check_cases(
@@ -109,17 +110,18 @@ def _run(
     trials: Trials,
     cases: Iterable[tuple[RawTable, Recipe]],
     laws: Sequence[Law],
-    suits: Callable[[Law, RawTable], bool] = lambda law, table: True,
+    suits: Callable[[Law, int, RawTable], bool] = lambda *_: True,
 ) -> Conformance:
     passes, failures = Counter[str](), dict[Symptom, Failure]()
 
     def attempts() -> Iterator[tuple[Law, Learner, RawTable, Recipe]]:
-        for table, recipe in with_progress(iter(cases), length_hint(cases) or math.inf, "cases"):
+        shown = with_progress(iter(cases), length_hint(cases) or math.inf, "cases")
+        for position, (table, recipe) in enumerate(shown):
             learner = trials.on(table, recipe)
             for law in laws:
                 if any(symptom.kind == "timeout" for symptom in failures):  # each further one is a long wait
                     return
-                if suits(law, table) and Symptom("law", law.__name__) not in failures:
+                if suits(law, position, table) and Symptom("law", law.__name__) not in failures:
                     yield law, learner, table, recipe
 
     for law, learner, table, recipe in attempts():

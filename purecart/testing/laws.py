@@ -144,8 +144,6 @@ def _reference(table: RawTable, recipe: Recipe) -> Tree[object]:
 
 
 def _fit(learner: Learner, table: RawTable, recipe: Recipe, conventions: Conventions) -> _Fit:
-    if table.task == "survival":
-        _applies(np.array(table.target)[:, 1] @ _weights(table), "no event is left")
     model = learner(table, recipe)
     require(isinstance(model, Tree) or callable(model), f"it returns {model!r:.60}, not a Tree or a function")
     if isinstance(model, Tree):
@@ -162,7 +160,7 @@ def _predictor(learner: Learner, table: RawTable, recipe: Recipe, conventions: C
 
 
 def _values(table: RawTable) -> Floats:
-    """The target of a regression."""
+    """The target of a regression, or the times and events."""
     return np.array(table.target, float)
 
 
@@ -329,6 +327,7 @@ def ignores_weight_zero(
     """A row of weight 0 is absent."""
     weights = [weight * (row % 3 != 1) for row, weight in enumerate(_weights(table))]
     _applies(any(weights), "no weight is left")
+    _applies(table.task != "survival" or _values(table)[:, 1] @ weights, "no event is left")
     weighted = evolve(table, weights=weights)
     kept = weighted.take([row for row, weight in enumerate(weights) if weight])
     _applies(kept.data.classes == table.data.weighted().classes, "a class has no weight left")

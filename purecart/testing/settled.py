@@ -122,7 +122,9 @@ def _ways(split: Candidate, children: Ints, numbers: Floats, conventions: Conven
     heavier = OPEN if is_free or is_even else int(second > first)
     low, high = (groups.values[sides[:-1] == side] for side in (0, 1))
     if groups.is_ordered:
-        ways = _across(numbers, low.max(), min(high, default=math.nan), groups.column, conventions)
+        ways = _across(
+            numbers, float(low.max()), float(min(high, default=math.nan)), groups.column, conventions
+        )
     else:
         ways = np.select([np.isin(numbers, low), np.isin(numbers, high)], [0, 1], heavier)
     ways[np.isnan(numbers)] = sides[-1] if groups.routes_missing else heavier
