@@ -1,7 +1,8 @@
 """The default conformance suite against planted faults: `python -m benchmarks.faults [part ...]`.
 
-The parts are "faults", "alarms" and "reach", by default all; or the names of some faults. It exits with 1 if
-a fault is missed or a right learner is accused.
+The parts are "faults", "alarms" and "reach", by default all. "faults" stops at each one's first failure; for
+the whole suite's findings, give the names of some faults instead. It exits with 1 if a fault is missed or a
+right learner is accused.
 """
 
 import sys
@@ -22,9 +23,9 @@ from purecart.testing.cases import EXAMPLES, TEXTBOOK_OPTIONS, generated
 from purecart.testing.cases.recipes import OPTIONS
 
 
-def catches(name: str) -> bool:
+def catches(name: str, max_failures: int | None) -> bool:
     started = time.process_time()
-    failures = pt.check_learner(FAULTS[name]).failures
+    failures = pt.check_learner(FAULTS[name], max_failures=max_failures).failures
     seconds = time.process_time() - started
     found = dict.fromkeys(failure.law if failure.kind == "law" else failure.kind for failure in failures)
     shapes = [(len(failure.table), len(failure.table.columns)) for failure in failures]
@@ -33,9 +34,9 @@ def catches(name: str) -> bool:
     return bool(failures)
 
 
-def faults(names: list[str]) -> bool:
+def faults(names: list[str], max_failures: int | None = None) -> bool:
     print(line("Fault", "CPU seconds", "Smallest case", "Found as"), line(*["---"] * 4), sep="\n")
-    caught = sum(map(catches, names))
+    caught = sum(catches(name, max_failures) for name in names)
     print(f"\n{caught} of {len(names)} caught\n")
     return caught == len(names)
 
@@ -80,7 +81,7 @@ def reach() -> bool:
 
 
 if __name__ == "__main__":
-    parts = {"faults": partial(faults, list(FAULTS)), "alarms": alarms, "reach": reach}
+    parts = {"faults": partial(faults, list(FAULTS), 1), "alarms": alarms, "reach": reach}
     asked = sys.argv[1:] or list(parts)
     results = [parts[name]() for name in asked] if asked[0] in parts else [faults(asked)]
     sys.exit(not all(results))

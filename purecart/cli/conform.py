@@ -28,6 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--law", action="append", choices=LAWS, metavar="LAW", help=f"some of {', '.join(LAWS)}"
     )
     parser.add_argument("--timeout", type=float, default=20, help="the seconds for one run (%(default)s)")
+    parser.add_argument("--max-failures", type=int, help="stop once so many are found and shrunk")
     parser.add_argument("--json", action="store_true", help="write the report as JSON")
     _options.add_cases(parser)
     _options.add_conventions(parser)
@@ -50,6 +51,7 @@ def run(arguments: Namespace) -> int:
             recipe=_options.recipe_of(arguments),
             examples=arguments.examples,
             seed=arguments.seed,
+            max_failures=arguments.max_failures,
         )
     finally:
         signal.signal(signal.SIGTERM, previous)

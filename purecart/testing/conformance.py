@@ -37,6 +37,7 @@ def check_learner(
     conventions: Conventions = DEFAULT,
     examples: int = EXAMPLES,
     seed: int = 0,
+    max_failures: int | None = None,
 ) -> Conformance:
     """Try laws on a learner with generated tables, small and large, and shrink each kind of failure.
 
@@ -52,6 +53,7 @@ def check_learner(
         conventions: How the learner settles the details, and which kinds of fault are waived.
         examples: The number of tables.
         seed: Which tables.
+        max_failures: Stop once so many are found and shrunk.
 
     >>> import purecart as pc
     >>> print(check_learner(lambda table, recipe: pc.grow(table.data, recipe), laws=LAWS[:1], examples=20))
@@ -61,14 +63,16 @@ def check_learner(
     base, trials = recipe or Recipe(), _trials(learner, vary, conventions)
     options.whole("examples", examples, 1)
     options.whole("seed", seed, 0)
+    most = math.inf if max_failures is None else options.whole("max_failures", max_failures, 1)
     if not isinstance(tables, Scope):
         from purecart.testing import strategies
 
         pick, drawn = Random(seed).choice, strategies.sample(tables, examples, seed=seed)
-        return _run(trials, [(table, varied(pick, table.data, vary, base)) for table in drawn], list(laws))
+        cases = [(table, varied(pick, table.data, vary, base)) for table in drawn]
+        return _run(trials, cases, list(laws), most)
     suited = [law for law in laws if tables.weights or law not in OF_WEIGHTS]
     cases = list(generated(tables, vary, base, examples, seed))
-    return _run(trials, cases, suited, _is_affordable)
+    return _run(trials, cases, suited, most, _is_affordable)
 
 
 def _is_affordable(law: Law, position: int, table: RawTable) -> bool:
@@ -110,6 +114,7 @@ def _run(
     trials: Trials,
     cases: Iterable[tuple[RawTable, Recipe]],
     laws: Sequence[Law],
+    max_failures: float = math.inf,
     suits: Callable[[Law, int, RawTable], bool] = lambda *_: True,
 ) -> Conformance:
     passes, failures = Counter[str](), dict[Symptom, Failure]()
@@ -119,7 +124,8 @@ def _run(
         for position, (table, recipe) in enumerate(shown):
             learner = trials.on(table, recipe)
             for law in laws:
-                if any(symptom.kind == "timeout" for symptom in failures):  # each further one is a long wait
+                # After a timeout, each further attempt may be a long wait.
+                if len(failures) >= max_failures or any(symptom.kind == "timeout" for symptom in failures):
                     return
                 if suits(law, position, table) and Symptom("law", law.__name__) not in failures:
                     yield law, learner, table, recipe
@@ -128,7 +134,7 @@ def _run(
         found = trials.symptoms(law, learner, table, recipe)
         passes[law.__name__] += found == {}
         for symptom, problem in (found or {}).items():
-            if symptom not in failures:
+            if symptom not in failures and len(failures) < max_failures:
                 failures[symptom] = trials.shrunk(law, table, recipe, symptom, problem)
     broken = {failure.law for failure in failures.values()}
     return Conformance(

@@ -182,6 +182,7 @@ def test_each_crash_is_shown_once_with_its_traceback():
         ("crash", 1),
     ]
     assert str(outcome).count("Traceback") == 2
+    assert len(pt.check_learner(learner, examples=8, max_failures=1).failures) == 1
     assert "else 1 / 0" in outcome.failures[0].problem
     assert "These cases have regression" in str(outcome)
 
