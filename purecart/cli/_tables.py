@@ -13,6 +13,7 @@ from typing import Any
 
 from purecart.data.dataset import Dataset
 from purecart.data.read.spellings import MARKS, all_parsed
+from purecart.data.warnings import DATE, NUMBER
 from purecart.errors import DataError, DataWarning, OptionError
 from purecart.trees.reading import classification, regression, survival
 
@@ -51,6 +52,8 @@ def data_of(arguments: Namespace) -> Dataset[object]:
     for name in (name for name in texts if name not in arguments.ignore):
         cells = [None if text in marks else text for text in texts[name]]
         table[name] = cells if name in arguments.text else _typed(cells, arguments.decimal)
+        if name not in (*arguments.text, *arguments.categorical):
+            _check_is_meant(name, table[name])
     # A table that is read wrongly would get a right tree blamed, so a doubt is an error.
     with warnings.catch_warnings(action="error", category=DataWarning):
         try:
@@ -102,6 +105,22 @@ def _texts(arguments: Namespace) -> dict[str, Sequence[str]]:
     if count > 1:
         raise DataError(f"{path} has {count} columns named {name!r}: rename them, or {LAYOUT}")
     return {column[0]: column[1:] for column in columns}
+
+
+def _check_is_meant(name: str, cells: Sequence[object]) -> None:
+    """Refuse text that is mostly numbers or dates, however short the table. Categories have no order."""
+    texts = [cell for cell in cells if isinstance(cell, str)]
+    cures = (
+        (DATE, "dates", "write them as 2024-01-31"),
+        (NUMBER, "numbers", "mend it, or give --gap or --decimal"),
+    )
+    for pattern, looks, cure in cures:
+        if 2 * sum(bool(pattern.fullmatch(text)) for text in texts) > len(texts):
+            odd = next((text for text in texts if _typed([text], ".") == [text]), texts[0])
+            raise DataError(
+                f"column {name!r} looks like {looks} but holds {odd!r}: {cure}. "
+                "If it holds categories, name it in --categorical"
+            )
 
 
 def _typed(cells: list[str | None], decimal: str) -> list[Any]:

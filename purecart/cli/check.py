@@ -3,10 +3,12 @@
 It exits with 0 for a right tree, 1 for faults or if not all could be checked, and 2 for bad input.
 """
 
+import json
 from argparse import ArgumentParser, Namespace
 from inspect import signature
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from attrs import asdict
 
@@ -14,7 +16,7 @@ import purecart.testing as pt
 from purecart.cli import _options, _tables
 from purecart.cli._documents import dumps, loads
 from purecart.data.dataset import Dataset
-from purecart.errors import ModelError, OptionError
+from purecart.errors import DataError, ModelError, OptionError
 from purecart.export.storage.documents import from_json
 from purecart.learn.recipes import Recipe
 from purecart.testing.imported import remembering
@@ -62,11 +64,25 @@ def _tree(arguments: Namespace, data: Dataset[object], recipe: Recipe | None) ->
     extras = {name: value for name, value in given.items() if value is not None}
     if extras.keys() - signature(importer or from_json).parameters.keys():
         raise OptionError(f"--tree or --codes does not apply to --from {arguments.form}")
+    written = _read(arguments.file)
     model = (
-        importer(_read(arguments.file), data, recipe, conventions=conventions, **extras)
+        importer(written, data, recipe, conventions=conventions, **extras)
         if importer
-        else from_json(dumps(_read(arguments.file)))
+        else from_json(json.dumps(written))
     )
+    _check_spellings(json.dumps(written), data)
     if not isinstance(model, Tree):
         raise ModelError(f"{arguments.file} holds a forest, and this command checks one tree")
     return model if importer else remembering(model, conventions)
+
+
+def _check_spellings(document: str, data: Dataset[object]) -> None:
+    """An accent may be part of its letter or follow it. The two look alike, and would be two categories."""
+    for column in data.schema.columns:
+        for text in (value for value in column.categories if isinstance(value, str) and not value.isascii()):
+            others = {normalize("NFC", text), normalize("NFD", text)} - {text}
+            if any(dumps(other) in document for other in others) and dumps(text) not in document:
+                raise DataError(
+                    f"the table and the tree encode the accents of {text!r}, in column {column.name!r}, in "
+                    "different ways: give the very file that the tree was grown on"
+                )

@@ -125,6 +125,16 @@ def test_a_table_as_people_save_it_gives_the_same_report(check, table, words):
         ([], {"table": "Loans\n" + TABLE}, "--skip"),
         ([], {"table": TABLE.encode("utf-16")}, "--encoding"),
         ([], {"table": TABLE.replace("9.5", '"9,5"')}, "--decimal"),
+        ([], {"table": TABLE.replace("9.5", "9.5 kg")}, "looks like numbers but holds '9.5 kg'"),
+        ([], {"table": "day,risk\n01/02/2024,bad\n03/02/2024,good\n"}, "looks like dates"),
+        (
+            [],
+            {
+                "table": "city,risk\nZu\u0308rich,bad\nBern,good\n",
+                "tree": {"feature": "city", "groups": [["Z\u00fcrich"], ["Bern"]], "children": LEAVES},
+            },
+            "encode the accents",
+        ),
         ([], {"table": TABLE + "70,1\n"}, "2 cells in line 8"),
         ([], {"table": TABLE + TABLE}, "repeats its header in line 8"),
         ([], {"table": TABLE + '70,1,"good\n'}, "line 8"),
