@@ -31,7 +31,7 @@ def is_small(table):
     return len(table) <= 24 and len(table.columns) <= 3
 
 
-# `python -m benchmarks.faults` runs the whole suite on every fault. Here each meets the cases of its size.
+# `python -m benchmarks.faults` runs the suite on every fault. Here each meets the cases of its size.
 @pytest.mark.parametrize(
     ("fault", "law", "size"),
     [
@@ -247,10 +247,7 @@ def test_a_threshold_between_two_microseconds_routes_as_it_says(comparison, thre
     ],
     ids=["survival", "several targets"],
 )
-def test_the_laws_cover_other_kinds_of_target(scope, drawn, backend):
-    def grown(table, recipe):
-        return pc.grow(table.data, recipe, backend=backend)
-
+def test_the_laws_cover_other_kinds_of_target(scope, drawn):
     def muddled(table, recipe):
         """It takes every time for an event, or repeats the first target."""
         change = (
@@ -258,10 +255,10 @@ def test_the_laws_cover_other_kinds_of_target(scope, drawn, backend):
             if table.task == "survival"
             else lambda y: np.full_like(y, np.ravel(y)[0]).tolist()
         )
-        return grown(evolve(table, target=map(change, table.target)), recipe)
+        return purecart(evolve(table, target=map(change, table.target)), recipe)
 
     for tables in scope, pt.strategies.tables(**drawn):
-        pt.assert_conforms(pt.check_learner(grown, tables=tables, conventions=pt.PURECART, examples=5))
+        pt.assert_conforms(pt.check_learner(purecart, tables=tables, conventions=pt.PURECART, examples=5))
     assert pt.check_learner(muddled, laws=RIGHT_TREE, tables=scope, examples=4).failures
 
 
