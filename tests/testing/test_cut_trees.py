@@ -48,7 +48,7 @@ def noisy(is_regression=False):
 @FEWER
 @given(problems(tables(extreme=False)), st.floats(0, 1), st.sampled_from([0.7, 1]))
 def test_no_false_alarm_on_our_prunings(problem, place, factor):
-    """Extreme targets can give a split a worth such as 1e-387, which float64 cannot tell from an alpha of 0."""
+    """Extreme targets can make a split worth 1e-387, which float64 cannot tell from an alpha of 0."""
     data, recipe = problem[0].data, problem[1]
     tree = grow(data, recipe)
     alphas = [alpha for alpha in pc.pruning_path(tree).alphas if alpha < np.inf]
