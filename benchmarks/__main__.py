@@ -29,6 +29,8 @@ TOPICS = (
     "optimal",
     "estimators",
     "processes",
+    "memory",
+    "partitions",
 )
 PACKAGES = (
     "numpy",

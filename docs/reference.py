@@ -12,7 +12,9 @@ from textwrap import fill
 ROOT = Path(__file__).parents[1]
 # Each public name, under the one task that it serves. `{a b}` stands for several names with one prefix.
 TASKS = {
-    "Prepare the data": "classification regression survival iris train_test_split Dataset Schema Column",
+    "Prepare the data": (
+        "classification regression survival iris train_test_split Dataset PartitionedDataset Schema Column"
+    ),
     "Grow a tree": "grow cart id3 c45 Recipe",
     "Search for a better tree": (
         "beam_search rival_trees optimal_search Optimum cross_validate_search SearchValidation"
