@@ -140,6 +140,21 @@ def leaves_of(
     return Leaves(forest, SparseMatrix(sizes, labels, shares, len(data)), is_drawn, backend, workers)
 
 
+def weights_before(matrix: SparseMatrix) -> Floats:
+    """For each cell, the sum of the earlier ones in its row.
+
+    Spans double until they cover the rows. One running sum would lose a row's digits to the rows before it.
+
+    >>> weights_before(SparseMatrix.of_dense(np.array([[1e20, 1, 0], [1, 2, 4]]))).tolist()
+    [0.0, 1e+20, 0.0, 1.0, 3.0]
+    """
+    places = np.arange(len(matrix.weights)) - np.repeat(matrix.starts, matrix.sizes)
+    sums = np.where(places > 0, np.roll(matrix.weights, 1), 0.0)
+    for span in 2 ** np.arange(int(places.max(initial=0)).bit_length()):
+        sums[span:] += sums[:-span] * (places[span:] > span)
+    return sums
+
+
 def _weights_of_draws(bags: Bags | None, data: Dataset[object]) -> Floats:
     """What one draw of each row weighs, up to a factor that they all share."""
     if bags is None:

@@ -13,7 +13,7 @@ from purecart.data.dataset import Dataset
 from purecart.data.encode import encode_targets
 from purecart.data.read.tables import Table
 from purecart.errors import ModelError, OptionError
-from purecart.forests.neighbours import Leaves, leaves_of
+from purecart.forests.neighbours import Leaves, leaves_of, weights_before
 from purecart.tree.counts import SparseMatrix
 from purecart.tree.encoding import encode_for
 from purecart.tree.forest import Model, trees_of
@@ -87,8 +87,8 @@ def _by_listing(ranked: Leaves, matrix: Floats, wanted: Floats) -> Ints:
     """The rank at which each row's neighbours reach each share of their weight."""
     found = np.empty((len(matrix), len(wanted)), np.intp)
     for rows, near in ranked.neighbours(matrix):
-        running = np.append(0, near.weights.cumsum())
-        found[rows] = near.labels[running.searchsorted(running[near.starts, None] + wanted) - 1]
+        keys = near.nodes + weights_before(near)
+        found[rows] = near.labels[keys.searchsorted(np.arange(len(near.sizes))[:, None] + wanted) - 1]
     return found
 
 
@@ -96,14 +96,15 @@ def _by_bisection(ranked: Leaves, matrix: Floats, wanted: Floats) -> Ints:
     """The same without listing the neighbours, by adding up the share of each leaf that is below a rank."""
     held, width = ranked.members, ranked.members.classes
     held = SparseMatrix.of_cells(held.nodes, held.labels, held.weights, (len(held.sizes), width))
-    keys, running = held.nodes * width + held.labels, np.append(0, held.weights.cumsum())
-    found, before = np.zeros((len(matrix), len(wanted)), np.intp), running[held.starts]
+    keys, before, ends = held.nodes * width + held.labels, weights_before(held), held.sizes.cumsum()
+    found = np.zeros((len(matrix), len(wanted)), np.intp)
     for rows, reached in ranked.reached(matrix):
         order = reached.labels.argsort(kind="stable")  # leaf by leaf, the searches stay in the cache
         askers, nodes, votes = reached.nodes[order], reached.labels[order], reached.weights[order]
         for rank, share in zip(found[rows].T, wanted, strict=True):
             for bit in reversed(range(width.bit_length())):
                 trial = np.minimum(rank + 2**bit, width)
-                below = running[keys.searchsorted(nodes * width + trial[askers])] - before[nodes]
+                places = keys.searchsorted(nodes * width + trial[askers])
+                below = np.where(places < ends[nodes], before.take(places, mode="clip"), 1.0)
                 np.copyto(rank, trial, where=np.bincount(askers, votes * below) < share)
     return found

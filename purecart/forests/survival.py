@@ -10,7 +10,7 @@ from purecart.data.follow_up import FollowUp
 from purecart.data.read.tables import Table, as_column
 from purecart.data.read.tasks import read_times
 from purecart.errors import DataError, ModelError
-from purecart.forests.neighbours import leaves_of
+from purecart.forests.neighbours import leaves_of, weights_before
 from purecart.tree.counts import SparseMatrix
 from purecart.tree.encoding import encode_for
 from purecart.tree.forest import Model, trees_of
@@ -69,11 +69,12 @@ def kaplan_meier(seen: FollowUp, groups: SparseMatrix, times: Floats) -> Floats:
     Each event keeps the share of the weight at risk that comes after it. Events at one time may go one by
     one, as their factors multiply to the usual one, but they go before the rows that are censored then.
     """
-    order = np.lexsort((~seen.events[groups.labels], seen.times[groups.labels], groups.nodes))
-    owners, rows, weights = groups.nodes[order], groups.labels[order], groups.weights[order]
-    running, is_event = weights.cumsum(), seen.events[rows]
-    after = (running[groups.sizes.cumsum()[owners] - 1] - running)[is_event]
-    with np.errstate(divide="ignore"):
+    owners = groups.nodes
+    order = np.lexsort((seen.events[groups.labels], -seen.times[groups.labels], owners))  # the last first
+    rows, weights = groups.labels[order], groups.weights[order]
+    is_event = seen.events[rows]
+    after = weights_before(groups._replace(weights=weights))[is_event]
+    with np.errstate(divide="ignore", over="ignore"):
         logs = -np.log1p(weights[is_event] / after)
     rising, back = np.unique(times, return_inverse=True)
     shape = len(groups.sizes), len(rising) + 1

@@ -124,3 +124,12 @@ def test_a_refitted_forest_takes_the_data_that_it_was_refitted_to():
     assert np.isin(pc.predict_quantiles(forest, other, X, [0.5]), Y).all()
     with pytest.raises(pc.DataError, match="not the data"):
         pc.predict_quantiles(forest, DATA, X, [0.5])
+
+
+@pytest.mark.parametrize(("size", "earlier"), [(1000, 200_000), (10_000, 0)])
+def test_other_rows_and_leaves_take_no_digits_from_a_large_leaf(size, earlier):
+    singles = 40_000
+    data = pc.regression({"x": np.arange(singles + size).clip(max=singles)}, np.arange(-singles, size) + 1)
+    table = {"x": np.r_[np.zeros(earlier), singles, 0]}
+    found = pc.predict_quantiles(pc.grow(data), data, table, np.linspace(0, 1, 11))
+    assert found[-2].tolist() == [1, *range(size // 10, size + 1, size // 10)]

@@ -249,3 +249,9 @@ def test_what_does_not_fit_is_refused(frame, data, forest):
     ]:
         with pytest.raises(pc.PurecartError, match=message):
             call()
+
+
+def test_light_rows_keep_their_digits_beside_heavy_ones_and_in_a_long_table():
+    data = pc.survival({"x": [0] * 4}, [1, 2, 3, 4], [0, 1, 1, 0], weights=[1, 1e-12, 1e-12, 1e-12])
+    curves = pc.predict_survival(pc.grow(data), data, {"x": np.zeros(20_000)}, [1, 2, 3])
+    assert curves[0] == approx([1, 2 / 3, 1 / 3], rel=1e-12) and (curves == curves[0]).all()
