@@ -35,7 +35,9 @@ class FollowUp:
         (array([0.        , 2.5       , 0.71428571]), array([0.2, 0.4, 1.4]))
         """
         if not self.weights[self.events].any():
-            raise DataError("there are no events, so no risk can be learned: every row is censored")
+            raise DataError(
+                "there are no events, so no risk can be learned: every row with weight is censored"
+            )
         with np.errstate(all="ignore"):
             hazards = self._cumulative_hazards()
             rates, exposures = self.events / np.where(hazards > 0, hazards, 1), self.weights * hazards

@@ -10,6 +10,7 @@ from attrs import asdict, evolve, field, frozen
 from purecart import metrics
 from purecart._support.arrays import Bools, Floats
 from purecart._support.lazy import is_partitioned
+from purecart._support.plurals import counted
 from purecart._support.tabular import Columns, Report, Sheet, Tabular
 from purecart.data.dataset import SAME, Dataset
 from purecart.data.read.tables import Table
@@ -63,7 +64,7 @@ class ClassScores(Tabular):
         ]
         has_costs = abs(self.expected_cost + self.accuracy - 1) > 1e-9
         cost = f", expected cost {self.expected_cost:.4g}" if has_costs else ""
-        headline = f"accuracy {self.accuracy:.3f}{cost} on {self.rows:,} rows"
+        headline = f"accuracy {self.accuracy:.3f}{cost} on {counted(self.rows, 'row')}"
         by_class = Sheet(["class", "precision", "recall", "F1"], lines, "<>")
         by_shares = f"Brier score {self.brier:.4g}, log loss {self.log_loss:.4g}, AUC {self.auc:.3f}"
         return [headline, by_shares, "", by_class, "", *confusion._report()]
@@ -95,10 +96,10 @@ class ValueScores(Tabular):
 
     def __repr__(self) -> str:
         if self.concordance is not None:
-            return f"concordance {self.concordance:.3f} on {self.rows:,} rows"
+            return f"concordance {self.concordance:.3f} on {counted(self.rows, 'row')}"
         lines = [f"  {name}: {scores._in_words()}" for name, scores in self.by_target]
         means = f", as means over {len(lines):,} targets" if lines else ""
-        return "\n".join([f"{self._in_words()} on {self.rows:,} rows{means}", *lines])
+        return "\n".join([f"{self._in_words()} on {counted(self.rows, 'row')}{means}", *lines])
 
     def _in_words(self) -> str:
         deviance = "" if self.poisson_deviance is None else f"Poisson deviance {self.poisson_deviance:.6g}, "

@@ -135,3 +135,17 @@ def test_an_empty_subset_and_an_unknown_column_are_refused_by_name():
         pc.iris().subset([])
     with pytest.raises(pc.DataError, match="did you mean 'petal_width'"):
         pc.iris().column("petal width")
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda table: pc.survival(table, "a", "a"),
+        lambda table: pc.regression(table, "a", weights="a"),
+        lambda table: pc.regression(table, ["a", "b"], exposure="a"),
+        lambda table: pc.classification(table, "b", weights="a", categorical=["a"]),
+    ],
+)
+def test_a_column_with_two_roles_is_not_called_absent(read):
+    with pytest.raises(pc.DataError, match=r"the column 'a' is .* and has another role too"):
+        read({"x": [1, 2], "a": [1, 1], "b": [0, 1]})

@@ -172,7 +172,7 @@ def roles_of(
             given[role] = next(iter(several.values()))
             continue
         if role in names:
-            check_present([names[role]], features, role)
+            _check_free([names[role]], columns, features, role)
             given[role] = f"{role} {names[role]!r}", features.pop(names[role])
             continue
         given[role] = role, as_column(role, source)
@@ -184,7 +184,7 @@ def roles_of(
     matched = {"the table": rows, **dict(given.values()), **dict(several.values())}
     check_aligned(matched)
     settled, target_name = {_name(column, columns) for column in chosen}, names.get("the target")
-    check_present(sorted(settled - {target_name}), features, "a feature named in categorical=")
+    _check_free(sorted(settled - {target_name}), columns, features, "a feature named in categorical=")
     return Roles(
         features if matrix is None else matrix,
         *given["the target"],
@@ -198,6 +198,14 @@ def roles_of(
         tuple((r.removeprefix("the "), names.get(r)) for r in sources if r in names or r != "the target"),
         several,
     )
+
+
+def _check_free(names: list[str], columns: Collection[str], features: Collection[str], role: str) -> None:
+    """Refuse a column that is absent, or that another role has taken."""
+    check_present(names, columns, role)
+    for name in names:
+        if name not in features:
+            raise DataError(f"the column {name!r} is {role} and has another role too: give each column one")
 
 
 def _starts_with_text(target: Any, takes_several: bool) -> bool:
