@@ -123,7 +123,8 @@ def samples_of(forest: Forest[object], data: Dataset[object]) -> Bags:
     if forest.origin is None:
         raise ModelError(
             "this forest does not know its trees' rows, because it was imported, refitted, made by hand or "
-            "merged from forests with different data or samplings: judge it on held-out data"
+            "by one_target, or merged from forests with different data or samplings: judge it on held-out "
+            "data"
         )
     if not forest.origin.fingerprint:
         raise ModelError(

@@ -2,7 +2,8 @@
 
 A leaf shares a weight of 1 among the rows that it was grown on, as each counted in the tree's sample. A new
 row's *neighbours* are the members of the leaves that it reaches, and their weights are averaged as the trees'
-votes are. So a model that predicts means predicts the weighted mean of the neighbours' targets.
+votes are. So a model that predicts means predicts the weighted mean of the neighbours' targets. For that, a
+leaf with no rows, as `refit` may leave, has the members of its nearest ancestor with some.
 """
 
 from collections.abc import Iterator
@@ -24,8 +25,9 @@ from purecart.forests.sampling import balance, capped, drawing_order
 from purecart.tree.counts import SparseMatrix
 from purecart.tree.forest import Forest, Model, trees_of
 from purecart.tree.model import Tree, packed_form
-from purecart.tree.outline import are_branches, weights_of
+from purecart.tree.outline import are_branches, ends_of, weights_of
 from purecart.trees.prediction import arrivals_of
+from purecart.trees.refitting import sources_of
 
 ARRIVALS = 2_000_000  # of a row at a leaf, that are held at a time
 PAIRS = 250_000  # of a row and a member of its leaf, that are listed at a time
@@ -50,11 +52,13 @@ class Leaves:
 
     Attributes:
         members: The trees' nodes, end to end, by training rows. A leaf's weights add up to 1.
+        sources: For each of those nodes, the one that holds its members: itself, unless it has no rows.
         is_drawn: Trees by training rows: whether the row was in the tree's sample.
     """
 
     forest: Forest[object]
     members: SparseMatrix
+    sources: Ints
     is_drawn: Bools
     backend: Backend
     workers: int
@@ -83,14 +87,14 @@ class Leaves:
     def _reached(self, matrix: Floats, abstains: Bools | None) -> SparseMatrix:
         """Rows by nodes: the row's share in a leaf, times the weight of the tree."""
         trees, votes = self.forest.trees, np.array(self.forest.weights) / self.forest.total_weight
-        starts = np.cumsum([0, *(tree.n_nodes for tree in trees)])
+        starts = _starts_of(self.forest)
 
         def walk(position: int) -> tuple[Ints, Ints, Floats]:
             asked = np.arange(len(matrix)) if abstains is None else np.flatnonzero(~abstains[position])
             asked = asked if votes[position] else asked[:0]
             own = matrix if len(asked) == len(matrix) else matrix.take(asked, axis=0)
             rows, nodes, shares = arrivals_of(trees[position], own, self.backend)
-            return asked[rows], starts[position] + nodes, votes[position] * shares
+            return asked[rows], self.sources[starts[position] + nodes], votes[position] * shares
 
         walks = zip(*for_each_tree(walk, self.forest, self.workers), strict=True)
         rows, nodes, shares = map(np.concatenate, walks)
@@ -120,9 +124,9 @@ def leaves_of(
     matrix = np.ascontiguousarray(encode(forest.schema, data)[rows])
     targets, each = encode_targets(forest.schema, data)[rows], _weights_of_draws(bags, data)[rows]
     tilt = np.ones(len(rows)) if weights is None else weights[rows] / data.weights[rows]
-    is_drawn = np.zeros((len(trees), len(data)), bool)
+    is_drawn, starts = np.zeros((len(trees), len(data)), bool), _starts_of(forest)
 
-    def fill(position: int) -> tuple[Ints, Ints, Floats]:
+    def fill(position: int) -> tuple[Ints, Ints, Floats, Ints]:
         tree, sample = trees[position], each * bags.counts(position) if bags else each
         if bags and bags.origin.sampling.balanced == "weights":
             sample = balance(sample, targets.astype(np.intp))
@@ -134,10 +138,22 @@ def leaves_of(
         if not bags:
             _check_leaves(tree, nodes, masses, targets[places])
         masses *= tilt[places]
-        return _grouped(nodes, rows[places], masses, (tree.n_nodes, len(data))).shares()[:3]
+        held, sources = _lent(tree, _grouped(nodes, rows[places], masses, (tree.n_nodes, len(data))))
+        return *held.shares()[:3], starts[position] + sources
 
-    sizes, labels, shares = map(np.concatenate, zip(*for_each_tree(fill, forest, workers), strict=True))
-    return Leaves(forest, SparseMatrix(sizes, labels, shares, len(data)), is_drawn, backend, workers)
+    filled = zip(*for_each_tree(fill, forest, workers), strict=True)
+    sizes, labels, shares, sources = map(np.concatenate, filled)
+    return Leaves(forest, SparseMatrix(sizes, labels, shares, len(data)), sources, is_drawn, backend, workers)
+
+
+def _lent(tree: Tree[object], held: SparseMatrix) -> tuple[SparseMatrix, Ints]:
+    """Give each branch that speaks for an empty leaf the members below it. Also each node's source."""
+    if (rows := packed_form(tree).rows).all():
+        return held, np.arange(tree.n_nodes)
+    sources, bounds = sources_of(tree, rows), np.append(0, held.sizes.cumsum())
+    speaks = np.bincount(sources[~are_branches(tree)], minlength=tree.n_nodes) > 0
+    subtrees = held._replace(sizes=(bounds[ends_of(tree)] - bounds[:-1]) * speaks)
+    return subtrees.take(np.arange(tree.n_nodes), bounds[:-1]), sources
 
 
 def weights_before(matrix: SparseMatrix) -> Floats:
@@ -155,6 +171,11 @@ def weights_before(matrix: SparseMatrix) -> Floats:
     return sums
 
 
+def _starts_of(forest: Forest[object]) -> Ints:
+    """Where each tree's nodes start when all are end to end, and where the last ones end."""
+    return np.cumsum([0, *(tree.n_nodes for tree in forest.trees)])
+
+
 def _weights_of_draws(bags: Bags | None, data: Dataset[object]) -> Floats:
     """What one draw of each row weighs, up to a factor that they all share."""
     if bags is None:
@@ -168,9 +189,11 @@ def _weights_of_draws(bags: Bags | None, data: Dataset[object]) -> Floats:
 
 def _check_leaves(tree: Tree[object], nodes: Ints, masses: Floats, targets: Floats) -> None:
     """Refuse rows that do not give each leaf the weight that it records and, for regression, the centre."""
-    totals, is_leaf = np.bincount(nodes, masses, tree.n_nodes), ~are_branches(tree)
-    fits = np.allclose(totals[is_leaf], weights_of(tree)[is_leaf], rtol=1e-6, atol=0)
-    columns = zip(np.atleast_2d(targets.T), np.atleast_2d(packed_form(tree).value.T), strict=True)
+    packed, totals, recorded = packed_form(tree), np.bincount(nodes, masses, tree.n_nodes), weights_of(tree)
+    is_empty = (packed.rows == 0) & (totals <= 2 * recorded)  # it records a trace, which draws traces of rows
+    fits = (are_branches(tree) | is_empty | np.isclose(totals, recorded, rtol=1e-6, atol=0)).all()
+    nodes, masses, targets = (array[~is_empty[nodes]] for array in (nodes, masses, targets))
+    columns = zip(np.atleast_2d(targets.T), np.atleast_2d(packed.value.T), strict=True)
     for own, values in columns if fits and not tree.classes else ():
         gaps, shares = own / 2 - values[nodes] / 2, masses / totals[nodes]
         if tree.schema.loss == "absolute_error":  # neither side of a median has over half of the weight
@@ -178,11 +201,13 @@ def _check_leaves(tree: Tree[object], nodes: Ints, masses: Floats, targets: Floa
                 np.bincount(nodes, shares * side).max() <= 0.5 + 1e-6 for side in (gaps < 0, gaps > 0)
             )
         else:
-            fits &= abs(np.bincount(nodes, shares * gaps)).max() <= 1e-6 * abs(own).max()
+            leeway = 1e-6 * abs(gaps) + 1e-10 * abs(own) + np.finfo(float).tiny
+            fits &= (abs(np.bincount(nodes, shares * gaps)) <= np.bincount(nodes, shares * leeway)).all()
     if not fits:
         raise DataError(
             "this is not the data that the model's leaves were made from: pass the same rows, target and "
-            "weights. If its trees had samples that it does not record, as after an import, refit it first"
+            "weights. If its trees had samples that it does not record, as after an import or one_target, "
+            "refit it first"
         )
 
 

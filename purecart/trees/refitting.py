@@ -138,11 +138,11 @@ def _recounted(
     fields: dict[str, Any]
     if tree.classes:
         rows, counts = _class_counts(tree, arrivals, targets.astype(np.intp))
-        counts = counts.take(sources := _sources(tree, rows))
+        counts = counts.take(sources := sources_of(tree, rows))
         fields = weight_fields(counts.divided(1 / _traces(rows, counts.totals())))
     else:
         rows, figures = _figures(tree, arrivals, targets.reshape(len(targets), -1), backend)
-        figures = figures[sources := _sources(tree, rows)]
+        figures = figures[sources := sources_of(tree, rows)]
         totals, (values, spreads) = figures[:, 0, 0], values_in(figures.swapaxes(0, 1)[1:], tree.schema)
         fields = {"weights": (totals * _traces(rows, totals))[:, None], "value": values, "spread": spreads}
     packed = evolve(packed_form(tree), rows=rows, estimate=np.empty(0), **fields)
@@ -187,10 +187,10 @@ def _figures(
     return rows, figures
 
 
-def _sources(tree: Tree[object], rows: Ints) -> Ints:
+def sources_of(tree: Tree[object], rows: Ints) -> Ints:
     """Each node if it has rows, or else its nearest ancestor that has."""
     parents, sources = parents_of(tree), np.arange(tree.n_nodes)
-    while (is_empty := rows[sources] == 0).any():
+    while (is_empty := (rows[sources] == 0) & (sources > 0)).any():
         sources = np.where(is_empty, parents[sources], sources)
     return sources
 

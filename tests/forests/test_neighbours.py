@@ -88,3 +88,49 @@ def test_other_data_is_refused(criterion):
         for other in others:
             with pytest.raises(DataError, match="not the data"):
                 neighbours(model, other, NEW)
+
+
+@pytest.mark.parametrize("targets", [Y + 1e8, np.where(WEIGHTS == WEIGHTS.max(), 1e9, Y)])
+def test_neither_an_offset_nor_an_outlier_hides_other_targets(targets):
+    data = pc.regression(X, targets)
+    tree = pc.grow(data, pc.cart(max_depth=30))
+    assert dense(tree, data, NEW) @ targets == pytest.approx(pc.predict(tree, NEW), rel=1e-12)
+    with pytest.raises(DataError, match="not the data"):
+        neighbours(tree, pc.regression(X, targets + 1), NEW)
+
+
+def test_a_leaf_with_no_rows_has_those_of_its_nearest_ancestor_with_some():
+    tree = pc.grow(pc.regression({"x": [1, 2, 9]}, [10, 20, 90]))
+    held_out = pc.regression({"x": [0, 1, 9]}, [5, 7, 80], weights=[1, 3, 1])
+    honest = pc.refit(tree, held_out)
+    assert dense(honest, held_out, {"x": [2, 9]}).tolist() == [[0.25, 0.75, 0], [0, 0, 1]]
+    assert pc.predict_quantiles(honest, held_out, {"x": [2]}, [0, 1]).tolist() == [[5, 7]]
+    with pytest.raises(DataError, match="not the data"):
+        neighbours(
+            honest, pc.regression({"x": [0, 1, 9, 2]}, [5, 7, 80, 6.5], weights=[1, 3, 1, 1]), {"x": [2]}
+        )
+
+
+@pytest.mark.parametrize("missing", ["learn", "surrogates", "fractional"])
+def test_an_honest_forest_predicts_its_neighbours_mean(missing):
+    train, held_out = pc.train_test_split(DATA)
+    honest = pc.refit(pc.grow_forest(train, pc.cart(max_depth=5, missing=missing), trees=3), held_out)
+    assert any(node.summary.rows == 0 for node in pc.preorder(honest.trees[0].root))
+    assert dense(honest, held_out, NEW) @ held_out.targets == pytest.approx(pc.predict(honest, NEW))
+
+
+def test_an_imported_forest_on_samples_is_refused_until_it_is_refitted():
+    ensemble = pytest.importorskip("sklearn.ensemble")
+    from purecart.sklearn import from_sklearn
+
+    data = pc.regression(X, Y)
+    sampled, whole = (
+        from_sklearn(ensemble.RandomForestRegressor(3, bootstrap=draws, random_state=0).fit(X, Y))
+        for draws in (True, False)
+    )
+    with pytest.raises(DataError, match=r"as after an import.* refit it first"):
+        pc.predict_quantiles(sampled, data, NEW, [0.5])
+    for forest in (pc.refit(sampled, data), whole):
+        assert dense(forest, data, NEW) @ Y == pytest.approx(pc.predict(forest, NEW))
+        with pytest.raises(pc.ModelError, match="imported, refitted"):
+            pc.predict_interval(forest, data, NEW)
