@@ -20,6 +20,7 @@ from purecart.tree.encoding import encode_for
 from purecart.tree.forest import Forest
 
 FLOOR = 0.5  # of the mean spread, added to every row's, since a few neighbours may agree by chance
+FENCE = 3  # times the range of the middle 90% of the targets: so far beyond it, outliers start
 ROUNDING = 1e-14  # of the largest target
 
 
@@ -101,8 +102,9 @@ def _intervals(
     targets: Floats,
 ) -> Floats:
     """One target's intervals for the rows of a matrix, calibrated on some `rows` of the table `seen`."""
-    levels, unit = np.unique(targets[rows]), abs(targets[rows]).max() or 1.0
-    targets = np.where(weights > 0, targets, 0) / unit  # whose squares cannot overflow
+    levels, firsts = np.unique(targets[rows], return_index=True)
+    targets = _tamed(np.where(weights > 0, targets, levels[0]), weights)
+    marks = targets[rows[firsts]]
 
     found = _moments(leaves, targets, seen, out_of_bag=True)
     rows = rows[~np.isnan(found[0, rows])]
@@ -115,9 +117,24 @@ def _intervals(
 
     new = Moments(*_moments(leaves, targets, matrix, out_of_bag=False))
     reach = factor * (new.spreads(noise) + floor) + ROUNDING
-    low = (levels / unit).searchsorted(new.means - reach)
-    high = (levels / unit).searchsorted(new.means + reach, "right") - 1
+    low = marks.searchsorted(new.means - reach)
+    high = marks.searchsorted(new.means + reach, "right") - 1
     return np.sort(levels.take(np.column_stack([low, high]), mode="clip"))  # with none inside, they cross
+
+
+def _tamed(targets: Floats, weights: Floats) -> Floats:
+    """The targets in the same order, from -1 to 1, with outliers drawn in to just beyond a fence.
+
+    One wild target would otherwise decide the mean of each row that it neighbours. It neighbours more rows
+    in the whole forest than out of bag, so the calibration would not see them all.
+    """
+    targets = targets / (abs(targets).max() or 1.0)
+    low, high = np.quantile(targets, [0.05, 0.95], weights=weights, method="inverted_cdf")
+    width = high - low or abs(targets[targets != low] - low).min(initial=1)  # most may have one value
+    within = targets.clip(low - FENCE * width, high + FENCE * width)
+    beyond = np.log(abs(targets - within) + width) - np.log(width)
+    targets = within + np.sign(targets - within) * width * (1 - 1 / (1 + beyond))
+    return np.asarray(targets / (abs(targets).max() or 1.0))
 
 
 def _moments(leaves: Leaves, targets: Floats, matrix: Floats, *, out_of_bag: bool) -> Floats:

@@ -49,6 +49,16 @@ def test_coverage_is_a_share_of_the_weight():
     assert covered.mean() > 0.93
 
 
+@pytest.mark.parametrize("wild", [9999, -1e100])
+@pytest.mark.parametrize("share", [1, 0.03])
+def test_a_few_wild_targets_change_neither_coverage_nor_width(wild, share):
+    y, new_y = (np.where(np.arange(3000) % 100 < 100 * share, own, 0) for own in (Y, NEW_Y))
+    data = pc.regression(X[:1000], np.where(np.arange(1000) % 250 == 0, wild, y[:1000]))
+    ends = pc.predict_interval(grown(data, trees=100), data, NEW)
+    assert holds(ends, new_y).mean() > 0.88
+    assert np.diff(ends).mean() < 4
+
+
 def test_small_tables_are_covered_too():
     """Ends that are drawn in to the training targets would lose 2 rows in 40, if calibration ignored that."""
     shares = []
