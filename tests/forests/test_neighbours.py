@@ -90,7 +90,7 @@ def test_other_data_is_refused(criterion):
                 neighbours(model, other, NEW)
 
 
-@pytest.mark.parametrize("targets", [Y + 1e8, np.where(WEIGHTS == WEIGHTS.max(), 1e9, Y)])
+@pytest.mark.parametrize("targets", [Y + 1e8, np.where(WEIGHTS.max() == WEIGHTS, 1e9, Y)])
 def test_neither_an_offset_nor_an_outlier_hides_other_targets(targets):
     data = pc.regression(X, targets)
     tree = pc.grow(data, pc.cart(max_depth=30))
