@@ -13,6 +13,7 @@ from purecart import criteria
 from purecart._support.arrays import Array, Floats, Labels
 from purecart.criteria import Criterion
 from purecart.data.dataset import Dataset
+from purecart.data.encode import is_exact
 from purecart.data.read.ranks import rank
 from purecart.data.read.tasks import roles_of, with_classes
 from purecart.data.schema import Schema
@@ -72,4 +73,7 @@ def probabilities(means: Floats, classes: Sequence[Array[Any]]) -> list[Floats]:
 def labels(means: Floats, classes: Sequence[Array[Any]]) -> Labels:
     """The likeliest class of each output, as rows by outputs."""
     pairs = zip(probabilities(means, classes), classes, strict=True)
-    return np.column_stack([own[decide(shares, Schema(()))] for shares, own in pairs])
+    are_mixed = len({own.dtype for own in classes}) > 1
+    would_round = are_mixed and any(own.dtype.kind in "iu" and not is_exact(own) for own in classes)
+    found = [own[decide(shares, Schema(()))] for shares, own in pairs]
+    return np.stack(found, axis=1, dtype=object if would_round else None)

@@ -12,6 +12,7 @@ from scipy import sparse  # type: ignore[import-untyped, unused-ignore]
 from sklearn.utils.validation import check_array, column_or_1d
 
 from purecart._support.lazy import refuse_partitioned
+from purecart._support.limits import EXACT
 from purecart.data.dataset import Dataset
 from purecart.data.read.tables import Table, columns_of
 from purecart.data.schema import Column
@@ -95,12 +96,17 @@ def as_weights(sample_weight: object, rows: int) -> Any:
 
 
 def check_discrete(labels: Any) -> None:
-    """Refuse fractions as classes, as scikit-learn's metrics would."""
+    """Refuse fractions as classes, as scikit-learn's metrics would, and integers that were rounded."""
     if getattr(labels.dtype, "kind", None) == "f":
         numbers = np.asarray(labels, float)
         if (np.floor(numbers) < numbers).any():
             raise DataError(
                 "Unknown label type: continuous. y holds fractions: use a regressor, or give classes as text"
+            )
+        if numbers.ndim == 2 and (np.isfinite(numbers) & (abs(numbers) >= EXACT)).any():
+            raise DataError(
+                "y's columns have become floats, in which labels past 2^53 may have merged: give every "
+                "column one type of integer, or text"
             )
 
 

@@ -1,6 +1,7 @@
 """Multi-output and multilabel estimators, and imports, beside scikit-learn's."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 from sklearn import ensemble, tree
@@ -76,6 +77,14 @@ def test_options_for_one_output_are_refused(options, message):
 def test_a_missing_label_is_refused():
     with pytest.raises(pc.DataError, match="column 1 of y is missing in row 0"):
         TreeClassifier().fit([[1], [2]], [[0, np.nan], [1, 1]])
+
+
+def test_large_labels_beside_floats_are_kept_or_refused():
+    y = pd.DataFrame({"id": [2**60 + 1, 2**60 + 2], "mark": [1.0, 2.0]})
+    with pytest.raises(pc.DataError, match="may have merged"):
+        TreeClassifier().fit([[1], [2]], y)
+    found = TreeClassifier().fit([[1], [2]], y.astype(object)).predict([[1], [2]])
+    assert found.tolist() == [[2**60 + 1, 1.0], [2**60 + 2, 2.0]]
 
 
 def test_forests_score_out_of_bag_as_scikit_learns_do():
