@@ -27,7 +27,7 @@ def merge_forests(first: Forest[Label], *others: Forest[Label]) -> Forest[Label]
         options.instance(f"argument {position}", forest, Forest, "from grow_forest; pass a list as *forests")
         if forest.schema != first.schema:
             raise ModelError(
-                f"forest {position} differs from forest 0 in its columns, classes, costs or loss"
+                f"forest {position} differs from forest 0 in its columns, targets, classes, costs or loss"
             )
         if forest.vote != first.vote:
             raise ModelError(f"forest {position} does not vote as forest 0 does: use its with_vote")

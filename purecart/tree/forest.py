@@ -156,7 +156,7 @@ class Forest(HasCache, PickledByName, Generic[Label]):
         for position, tree in enumerate(self.trees):
             if tree.schema is not schema and tree.schema != schema:
                 raise ModelError(
-                    f"tree {position} differs from tree 0 in its columns, classes, costs or loss"
+                    f"tree {position} differs from tree 0 in its columns, targets, classes, costs or loss"
                 )
         check_vote(self.vote, schema)
         lists: dict[str, tuple[float, ...]] = {"weights": self.weights}
