@@ -38,7 +38,7 @@ def test_the_same_trees_again_are_refused_with_the_cure():
 
 
 def test_forests_that_cannot_vote_together_are_refused():
-    with pytest.raises(pc.ModelError, match="columns, classes"):
+    with pytest.raises(pc.ModelError, match="columns, targets, classes"):
         pc.merge_forests(grow(), grow(values()))
     with pytest.raises(pc.ModelError, match="with_vote"):
         pc.merge_forests(grow(), grow(seed=1, vote="majority"))
