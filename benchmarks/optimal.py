@@ -94,18 +94,35 @@ def proofs(depth: int) -> Iterator[Row]:
         yield Row(f"A proven tree, depth {depth}", title, "pycontree", seconds, theirs, check)
 
 
+def _given_as_long(
+    seconds: float, wall: float, fit: Callable[[int], tuple]
+) -> tuple[float | None, np.ndarray]:
+    """A peer's limit is on the wall clock. If it ran out with less CPU time than we had, it gets more."""
+    while True:
+        started, limit = time.perf_counter(), math.ceil(wall)
+        theirs, said = fit(limit)
+        if theirs is None or theirs >= seconds or time.perf_counter() - started < 0.9 * limit:
+            return theirs, said
+        wall = limit * 1.3 * seconds / theirs
+
+
+def _contree(name: str, depth: int, limit: int) -> tuple[float | None, np.ndarray]:
+    return _theirs(name, "pycontree", "ConTree", max_depth=depth, time_limit=limit)
+
+
+def _anytime(name: str, depth: int, limit: int) -> tuple[float | None, np.ndarray]:
+    options = {"use_lds": True, "sort_by_heuristic": True, "split_selection": "first"}
+    return _theirs(name, "pytrees", "ConTreeClassifier", max_depth=depth, max_time=limit, **options)
+
+
 def in_equal_time(depth: int) -> Iterator[Row]:
-    """The peers' limits are on the wall clock, so they get our wall time, rounded up to a second."""
     for name in DEEPER:
         (title, x, y), started = load(name), time.perf_counter()
         seconds, found = _ours(name, depth, EFFORT)
-        limit, ours = math.ceil(time.perf_counter() - started), _errors(name, pc.predict(found.tree, x))
+        wall, ours = time.perf_counter() - started, _errors(name, pc.predict(found.tree, x))
         bound = "proven" if found.is_proven else f"at least {math.ceil(found.lower_bound * len(y)):,}"
-        anytime = {"use_lds": True, "sort_by_heuristic": True, "split_selection": "first", "max_time": limit}
-        for label, (theirs, said) in {
-            "pycontree": _theirs(name, "pycontree", "ConTree", max_depth=depth, time_limit=limit),
-            "pytrees-rs": _theirs(name, "pytrees", "ConTreeClassifier", max_depth=depth, **anytime),
-        }.items():
+        for label, fit in (("pycontree", _contree), ("pytrees-rs", _anytime)):
+            theirs, said = _given_as_long(seconds, wall, partial(fit, name, depth))
             check = f"errors {ours} ({bound}) and {_errors(name, said)}"
             yield Row(f"The best tree in equal time, depth {depth}", title, label, seconds, theirs, check)
 

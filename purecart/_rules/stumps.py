@@ -28,7 +28,8 @@ class Table(NamedTuple):
         has_subsets: Whether an axis is cut into any two sets of groups, and not only into lower and higher.
         slots: The first of the sums that each row adds to.
         amounts: What it adds to that one and to the next few.
-        balances: With two classes, what it adds to the second's sum less the first's. Otherwise empty.
+        balances: With two classes, what it adds to the second's sum less the first's. With one target whose
+            sums are exact, what it adds to that. Otherwise empty.
         stakes: What it would lose in a leaf of no merit.
         reaches: The most that it can add to a tree's risk.
         masses: Its weight, as the limits count it.
@@ -149,6 +150,22 @@ def widest_swing(
     return larger(first + highest, second - lowest)
 
 
+def best_two_means(
+    table: Table, layout: Layout, scratch: Scratch, axis: int, weight: Floats, total: Floats
+) -> Floats:
+    """The same for one target, given its weight and its sum. Subtracting exact sums loses nothing."""
+    order, starts = layout.orders[axis], layout.starts[axis]
+    below = balance = best = filled(0.0)
+    for group in range(layout.counts[axis] - 1):
+        for place in range(starts[group], starts[group + 1]):
+            below = below + marked(scratch.marks[order[place]], table.amounts[order[place], 0])
+            balance = balance + marked(scratch.marks[order[place]], table.balances[order[place]])
+        above, rest = weight - below, total - balance
+        both = balance * balance * above + rest * rest * below
+        best = larger(best, both / larger(below * above, filled(1e-300)))
+    return best
+
+
 def lowest_bit(bits: int) -> int:
     place = 0
     while not bits >> place & 1:
@@ -202,10 +219,12 @@ def rate_sets(table: Table, layout: Layout, scratch: Scratch, start: int, stop: 
         for axis in range(start, stop):
             if table.has_subsets[axis]:
                 best = larger(best, best_subset(table, layout, scratch, axis, is_limited))
-            elif len(table.balances) and not is_limited:
-                best = larger(best, widest_swing(table, layout, scratch, axis, first, second))
-            else:
+            elif is_limited or not len(table.balances):
                 best = larger(best, best_threshold(table, layout, scratch, axis, is_limited))
+            elif table.is_regression:
+                best = larger(best, best_two_means(table, layout, scratch, axis, first, second))
+            else:
+                best = larger(best, widest_swing(table, layout, scratch, axis, first, second))
         stump = smaller(leaf, stake - best + 2 * table.price)
         put(found, FLOOR + turn, stump)
         put(found, STUMP, stump)

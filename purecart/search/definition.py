@@ -82,9 +82,8 @@ def by_definition(problem: Problem, allowance: Allowance) -> tuple[Node, float |
     best = run(Definition(problem, allowance).best(problem.root, pricing.max_leaves))
     if not allowance.is_spent:
         return nodes_of(best), None
-    return nodes_of(min([best, *found], key=pricing.standing)), min(
-        pricing.cost(problem.root.leaf), 2 * pricing.price
-    )
+    lower = min(pricing.cost(problem.root.leaf), 2 * pricing.price)  # any other tree has two leaves
+    return nodes_of(min([best, *found], key=pricing.standing)), lower
 
 
 def ways_to_share(leaves: int | None, children: int) -> Iterator[tuple[int | None, ...]]:

@@ -56,7 +56,7 @@ def optimal_search(
 
     It is a branch and bound, with the bounds of ConTree (Briţa, van der Linden and Demirović, 2025). Its time
     grows exponentially with depth. Of tied trees it takes the one with the fewest leaves, and then the one
-    with the first question. If it is stopped, the tree is no worse than any pruning of `grow(data, recipe)`.
+    with the first question. If it is stopped, the tree is no worse than `grow(data, recipe)`.
 
     Args:
         data: From `classification` or `regression`.
@@ -85,10 +85,9 @@ def work_of(effort: float | None) -> float:
 
 def optimum_of(training: Training, price: float, allowance: Allowance, backend: Backend) -> Optimum[object]:
     problem, schema = Problem(training, price, backend), training.schema
-    is_bounded = can_be_bounded(training) and not any(
-        has_too_many_values(c, training) for c in schema.columns
-    )
-    root, lower = (by_bounds if is_bounded else by_definition)(problem, allowance)
+    has_too_many = any(has_too_many_values(column, training) for column in schema.columns)
+    search = by_bounds if can_be_bounded(training) and not has_too_many else by_definition
+    root, lower = search(problem, allowance)
 
     def cost(tree: Tree[object]) -> float:
         return training_risk(tree) + price * tree.n_leaves

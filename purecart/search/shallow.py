@@ -106,7 +106,7 @@ class Scanner:
             work += each * (self._advance_together if is_shared else self._advance)(layout, state, task)
             (cost, relaxed), (head, tail, _, *turn) = state.costs.tolist(), state.counters.tolist()
             waiting = state.queue[head:tail]
-            lower = min(cost, bar, float(floor_of(Span(*waiting.T)).min()) if head < tail else math.inf)  # type: ignore[attr-defined]
+            lower = min(cost, bar, float(np.min(floor_of(Span(*waiting.T)))) if head < tail else math.inf)
             if head == tail or not goes_on(work, lower / cost):
                 is_solved = head == tail and cost + self.table.tie <= bar
                 return Shallow(cost, Turn(*turn), lower, relaxed, is_solved, state.leads, work)
@@ -117,7 +117,7 @@ class Scanner:
 
     def _work_of_scan(self, layout: Layout, leaves: int) -> float:
         table, (axes, rows) = self.table, layout.orders.shape
-        each = 1.5 if len(table.balances) else 3 * table.amounts.shape[1] + 3
+        each = 1.5 + 2 * table.is_regression if len(table.balances) else 3 * table.amounts.shape[1] + 3
         steps = rows * axes * (each + (each + 8) * table.is_limited) + 3 * table.slots_in_all * axes
         if self._has_subsets:
             steps += 3 * table.slots_in_all * int(np.sum(2 ** layout.counts[table.has_subsets]))
@@ -143,9 +143,8 @@ class Scanner:
         for scans in range(task.scans):
             if not self._advance(layout, state, one._replace(stages=DRAW)):
                 return scans
-            own.found[:] = np.min(
-                self.allowance.side_by_side([partial(rate, *pair) for pair in pairwise(ends)]), axis=0
-            )
+            parts = self.allowance.side_by_side([partial(rate, *pair) for pair in pairwise(ends)])
+            own.found[:] = np.min(parts, axis=0)
             self._advance(layout, state, one._replace(stages=SETTLE))
         return task.scans
 

@@ -31,7 +31,7 @@ from purecart.tree.summaries import ValueSummary
 from purecart.trees.growing import as_root, grow_from
 
 DEEP = 4  # within this many levels of the depth limit, greedy questions are finished with lookahead too
-AFFORDABLE = 1e8  # in deeper trees, two levels are solved on tables of up to this many rows × features²
+AFFORDABLE = 1e7  # in deeper trees, two levels are solved on tables of up to this many rows × features²
 LOOKAHEAD = 4e6  # the most work that the lookaheads of one level of a tree may do
 FEW = 6  # the most categories of which lookahead tries every subset
 

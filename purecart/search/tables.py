@@ -95,6 +95,7 @@ def encode(sample: Sample, price_share: float, enumerated: int = SINGLED_OUT) ->
         has_subsets += [is_subsets] * len(found)
     ranks = np.array(rankings or [np.zeros(len(sample.rows))], np.int32)  # the first axis also lists the rows
     sums, limits = (_of_classes if training.schema.classes else _of_values)(sample), training.limits
+    risk = max(sums.risk, 1e-290)  # so that a price is never 0
     table = Table(
         ranks,
         np.array(has_subsets or [False]),
@@ -104,10 +105,10 @@ def encode(sample: Sample, price_share: float, enumerated: int = SINGLED_OUT) ->
         is_regression=not training.schema.classes,
         is_limited=limits.min_leaf > 1 or limits.min_split > 2 or limits.min_leaf_weight > 0,
         limits=limits,
-        price=sums.risk * (price_share + SURCHARGE),
-        tie=sums.risk * NOISE,
+        price=risk * (price_share + SURCHARGE),
+        tie=risk * NOISE,
     )
-    return Encoding(table, columns, is_complete, sums.risk, sums.unavoidable)
+    return Encoding(table, columns, is_complete, risk, sums.unavoidable)
 
 
 def question_of(sample: Sample, column: Column, is_second: Bools) -> Question:
@@ -208,7 +209,7 @@ def _of_values(sample: Sample) -> _Sums:
     residuals /= estimates.unit_of(residuals.min(), residuals.max())
     residuals -= (weights * residuals).sum(axis=1, keepdims=True) / weights.sum()
     firsts = weights * residuals
-    if weights.max() <= SPREAD * weights.min():
+    if is_exact := weights.max() <= SPREAD * weights.min():
         weights, firsts = _on_a_grid(weights, weights.sum()), _on_a_grid(firsts, abs(firsts).sum())
     squares = (firsts * np.divide(firsts, weights, out=np.zeros(firsts.shape), where=weights > 0)).sum(axis=0)
     grain = _grain(squares.sum())
@@ -216,7 +217,8 @@ def _of_values(sample: Sample) -> _Sums:
     lowest, highest = residuals.min(axis=1, keepdims=True), residuals.max(axis=1, keepdims=True)
     reaches = weights * (np.maximum(residuals - lowest, highest - residuals) ** 2).sum(axis=0) + grain
     amounts, slots = np.column_stack([weights, *firsts]), np.zeros(len(weights), np.intp)
-    return _Sums(_after_sizes(slots), amounts, np.empty(0), stakes, reaches, float(stakes.sum()), 0.0)
+    balances = firsts[0] if is_exact and len(firsts) == 1 else np.empty(0)
+    return _Sums(_after_sizes(slots), amounts, balances, stakes, reaches, float(stakes.sum()), 0.0)
 
 
 def _scaled(weights: Floats) -> Floats:

@@ -50,6 +50,8 @@ def finds_the_best_tree(
     """
     trees, leaf = EveryTree(table, recipe), Fraction(price)
     costs = [(risk + leaf * leaves, leaves) for (leaves, _), risk in trees.least_risks().items()]
+    if trees.risk(trees.rows) and not 1e-290 < trees.risk(trees.rows) < 1e290:
+        raise Inapplicable("the table's risks are beyond the range of float64")
     tree, slack = search(table, recipe, price), TOLERANCE * trees.risk(trees.rows)
     places, nodes = leaf_of(tree, table.data).tolist(), list(preorder(tree.root))
     leaves = [
