@@ -145,7 +145,7 @@ def on_real_tables(library: Library, learner: pt.Learner) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=f"some of {', '.join(LIBRARIES)}; by default all")
-    parser.add_argument("--examples", type=int, default=126, help="tables for each library and task")
+    parser.add_argument("--examples", type=int, default=129, help="tables for each library and task")
     arguments = parser.parse_args()
     if strangers := set(arguments.names) - set(LIBRARIES):
         parser.error(f"{strangers.pop()!r} is none of {', '.join(LIBRARIES)}")

@@ -73,6 +73,47 @@ def test_a_default_case_exposes_a_planted_fault(fault, law, size):
     assert not breaks(Learner.fit if law is pt.grows_a_right_tree else Predictor.fit, case)
 
 
+def each(kind, change):
+    return lambda cells: [change(cell) if isinstance(cell, kind) else cell for cell in cells]
+
+
+def guesses_whole_numbers(cells):
+    is_whole = len(cells) > 1000 and all(isinstance(cell, int) for cell in cells[:1000])
+    return each(float, int)(cells) if is_whole else cells
+
+
+def takes_sparse_for_counts(cells):
+    return each(int | float, lambda x: max(x, 0))(cells) if cells.count(0) > 0.9 * len(cells) > 50 else cells
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        each(str, str.lower),
+        each(str, str.strip),
+        each(str, lambda text: text[:255]),
+        each(str, lambda text: text.encode("ascii", "replace").decode()),
+        each(str, lambda text: None if text == "NA" else text),
+        each(str, lambda text: text or None),
+        guesses_whole_numbers,
+        takes_sparse_for_counts,
+    ],
+)
+def test_an_odd_table_exposes_a_misread_column(read):
+    def fits(table):
+        misread = evolve(table, columns={name: read(cells) for name, cells in table.columns.items()})
+        return pt.check_tree(purecart(misread, pc.cart()), table.data).ok
+
+    assert not all(fits(table) for table, _ in default_cases()[-6:] if len(table) < 1500)
+
+
+def test_odd_tables_have_many_nodes_and_awkward_labels_and_accuse_no_right_learner():
+    odd = default_cases()[-6:]
+    assert max(purecart(*case).n_nodes for case in odd) > 1024
+    assert {"low", "Low", "", "1", "01"} <= set(odd[-1][0].data.classes)
+    pt.assert_conforms(pt.check_cases(Learner.fit, odd, laws=RIGHT_TREE))
+
+
 @pytest.mark.parametrize("learner", [Learner, Predictor])
 def test_the_learner_of_the_faults_passes_without_one(learner):
     pt.assert_conforms(pt.check_learner(learner.fit, examples=20, seed=1))

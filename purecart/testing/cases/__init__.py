@@ -1,6 +1,6 @@
 """The suite's cases: seeded tables, each with a recipe. They need no Hypothesis."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
 from random import Random
 from typing import NamedTuple
@@ -9,13 +9,14 @@ from attrs import evolve
 
 from purecart.learn.recipes import Recipe
 from purecart.testing.cases.large import ENUMERATED, large_tables
+from purecart.testing.cases.odd import odd_tables
 from purecart.testing.cases.recipes import varied
 from purecart.testing.cases.scope import Scope, at_most
 from purecart.testing.cases.small import filled, layout
 from purecart.testing.raw import RawTable
 
 TEXTBOOK_OPTIONS = ("max_depth", "min_leaf", "min_split", "min_gain", "entropy")
-EXAMPLES = 252  # which gives each large table once for classes and once for regression
+EXAMPLES = 258  # which gives each odd table, and each large one for classes and for regression
 
 
 class Sizes(NamedTuple):
@@ -36,7 +37,7 @@ def honoured(vary: Collection[str] | None, recipe: Recipe | None) -> Collection[
 def generated(
     scope: Scope, vary: Collection[str], base: Recipe, examples: int, seed: int
 ) -> Iterator[tuple[RawTable, Recipe]]:
-    """Small tables, then medium, large and extreme ones, so that a fault is met in its plainest form."""
+    """Small tables, then medium, large, extreme and odd ones, so that a fault is met in its plainest form."""
     random, plain = Random(seed), evolve(scope, extreme=False)
 
     def drawn(scope: Scope, sizes: Sizes, count: int) -> Iterator[tuple[RawTable, Recipe]]:
@@ -45,14 +46,19 @@ def generated(
             table = filled(random, plan, at_most(random.choice(sizes.rows), scope.max_rows))
             yield table, varied(random.choice, table.data, vary, base)
 
-    medium, large, extreme = examples // 20, examples // 9, examples // 3 * scope.extreme
-    yield from drawn(plain, SMALL, examples - medium - large - extreme)
+    def built(tables: Iterable[RawTable], count: int) -> Iterator[tuple[RawTable, Recipe]]:
+        """Where a scope leaves too few such tables, small ones take their place."""
+        cases = ((table, _unguarded(table, base)) for table in tables)
+        return islice(chain(cases, drawn(plain, SMALL, count)), count)
+
+    odd = examples // 43
+    rest = examples - odd
+    medium, large, extreme = rest // 20, rest // 9, rest // 3 * scope.extreme
+    yield from drawn(plain, SMALL, rest - medium - large - extreme)
     yield from drawn(plain, MEDIUM, medium)
-    rounds = (table for _ in range(0, examples, EXAMPLES) for table in large_tables(random, scope))
-    cases = ((table, _unguarded(table, base)) for table in rounds)
-    # Where a scope leaves too few large tables, small ones take their place.
-    yield from islice(chain(cases, drawn(plain, SMALL, large)), large)
+    yield from built((t for _ in range(0, examples, EXAMPLES) for t in large_tables(random, scope)), large)
     yield from drawn(scope, SMALL, extreme)
+    yield from built(odd_tables(random, scope), odd)
 
 
 def _unguarded(table: RawTable, recipe: Recipe) -> Recipe:

@@ -122,6 +122,11 @@ CELLS: dict[str, Callable[[int], Any]] = {  # in the order of preference
     "category": "v{:04}".format,
     "boolean": bool,
 }
+TARGETS: dict[Task, Callable[[int], object]] = {
+    "classification": "C{:03}".format,
+    "regression": int,
+    "survival": lambda label: (label + 1, True),
+}
 
 
 def _table(sketch: Sketch, task: Task, scope: Scope) -> RawTable | None:
@@ -136,14 +141,9 @@ def _table(sketch: Sketch, task: Task, scope: Scope) -> RawTable | None:
     limits = (len(labels), scope.max_rows), (len(columns), scope.max_columns), (values, most.get(kind))
     if kind not in scope.kinds or any(at_most(count, limit) < count for count, limit in limits):
         return None
-    targets: dict[Task, Callable[[int], object]] = {
-        "classification": "C{:03}".format,
-        "regression": int,
-        "survival": lambda label: (label + 1, True),
-    }
     cells = {f"x{i}": list(map(CELLS[kind], column)) for i, column in enumerate(columns)}
     ordered = {name: sorted(set(column)) for name, column in cells.items() if kind == "ordered"}
-    return RawTable(task, cells, list(map(targets[task], labels)), ordered=ordered)
+    return RawTable(task, cells, list(map(TARGETS[task], labels)), ordered=ordered)
 
 
 def large_tables(random: Random, scope: Scope) -> Iterator[RawTable]:

@@ -6,13 +6,13 @@ from typing import Any, Literal, TypeAlias, get_args
 from attrs import field, frozen
 from attrs.validators import optional
 
-from purecart._support.options import instance, one_of, validator, whole
+from purecart._support.options import one_of, validator, whole
+from purecart.testing.conventions import IS_FLAG
 from purecart.testing.raw import Task
 
 ColumnKind: TypeAlias = Literal["number", "category", "ordered", "boolean", "time"]
 
 KINDS: tuple[ColumnKind, ...] = get_args(ColumnKind)
-IS_FLAG = validator(instance, bool, "True or False")
 
 
 def _some_of(name: str, given: Iterable[str], words: tuple[str, ...]) -> tuple[Any, ...]:
@@ -39,7 +39,8 @@ class Scope:
         kinds: The kinds of column, from "number", "category", "ordered", "boolean" and "time".
         gaps: Whether features may have missing values.
         weights: Whether rows may have weights, 0 among them.
-        extreme: Whether numbers may be huge, tiny, infinite, far from 0, inexact or one bit apart.
+        extreme: Whether numbers may be huge, tiny, infinite, far from 0, inexact or one bit apart, and
+            whether text may be long, empty, beyond ASCII, or like a number or the mark of a gap.
         max_rows: The most rows. The largest tables have 70,000.
         max_columns: The most features. The widest tables have 300.
         max_classes: The most classes. Some tables have 300.
