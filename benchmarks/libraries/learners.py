@@ -6,8 +6,8 @@ import purecart.testing as pt
 from benchmarks.libraries import programs
 
 # With no penalty and a full step, a booster's first tree is a plain regression tree, and every law applies.
-XGBOOST = evolve(pt.XGBOOST, l2=0, learning_rate=1)
-LIGHTGBM = evolve(pt.LIGHTGBM, learning_rate=1)
+XGBOOST = evolve(pt.XGBOOST, binned_above=None, l2=0, learning_rate=1)
+LIGHTGBM = evolve(pt.LIGHTGBM, binned_above=None, learning_rate=1)
 FLOAT32 = pt.Conventions(comparison="<", float32=True, zero_gain="either", unseen="anywhere", tolerance=1e-5)
 SNAP_ML = evolve(FLOAT32, placement="anywhere")  # only its regressor takes midpoints
 DEEPEST = 1000

@@ -74,7 +74,8 @@ def from_sklearn(model: object, *, features: Sequence[str] | None = None) -> Mod
     alpha = float(fitted.ccp_alpha) * (2 if schema.loss == "poisson" else 1)  # it halves the deviance
     if named:  # the indicators are imported with squared error, which says nothing of entropy
         alpha *= impurity_unit(schema) if fitted.criterion == "gini" else 0
-    conventions = evolve(SCIKIT_LEARN, alpha=alpha or None)
+    # Where an impurity of 0 rounds to more, it splits a pure node. No prediction changes.
+    conventions = evolve(SCIKIT_LEARN, alpha=alpha or None, waive=["pure"])
     if isinstance(fitted, FORESTS):
         return Forest([_tree(member.tree_, schema, conventions, named) for member in fitted.estimators_])
     return _tree(fitted.tree_, schema, conventions, named)

@@ -26,13 +26,17 @@ from purecart.testing.split_checks import (
     judge_split,
     stopped_early,
 )
-from purecart.testing.subtrees import Subtree, start, walk
+from purecart.testing.subtrees import Subtree, start, used_thresholds, walk
 from purecart.testing.summary_checks import judge_summary
 from purecart.testing.surrogate_checks import judge_surrogates
 from purecart.tree.model import Tree
 from purecart.tree.nodes import FlatNode
 
 MOST_FAULTS = 100  # of one kind
+UNKNOWN_BINS = (
+    "a threshold that the tree never uses would do better, but the learner may have binned that feature: "
+    "give its thresholds, or binned_above=None in the conventions if it tried every one"
+)
 
 
 def check_tree(
@@ -65,7 +69,14 @@ def check_tree(
     At the root (rows 0, 1, 2, 3):
       it is a leaf, but [x <= 2.5] is allowed and gains 0.5 (stopped early)
     """
-    return judge(start(tree, data, recipe, conventions, thresholds=thresholds))
+    root = start(tree, data, recipe, conventions, thresholds=thresholds)
+    report = judge(root)
+    if not (report.faults and (used := used_thresholds(root))):
+        return report
+    problem = root.sample.problem
+    known = judge(evolve(root, sample=evolve(problem, thresholds={**problem.thresholds, **used}).root))
+    is_excused = {(f.node, f.kind) for f in report.faults} - {(f.node, f.kind) for f in known.faults}
+    return evolve(known, unchecked=(*known.unchecked, *[UNKNOWN_BINS] * bool(is_excused)))
 
 
 def judge(root: Subtree) -> Report:

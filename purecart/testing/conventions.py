@@ -42,6 +42,9 @@ class Conventions(PickledByName):
         comparison: Whether the first child takes `x <= t` or `x < t`.
         float32: Whether numeric features are rounded to float32 before they are compared. Predicted
             values may then be rounded so too.
+        resolution: Neighbouring values that are no further apart than this need not be parted.
+        binned_above: A feature of more distinct values than this may have been binned. Unless its thresholds
+            are given, a better split is a fault only if the tree uses that threshold elsewhere.
         placement: Where a threshold lies between its neighbours: at their "midpoint", on the "lower" or
             the "upper" one, or "anywhere".
         zero_gain: Whether a split that gains nothing must be "taken", must be "refused", or may be "either".
@@ -75,6 +78,8 @@ class Conventions(PickledByName):
 
     comparison: Comparison = field(default="<=", validator=validator(one_of, get_args(Comparison)))
     float32: bool = field(default=False, validator=IS_FLAG)
+    resolution: float = field(default=0.0, validator=validator(real))
+    binned_above: int | None = field(default=None, validator=optional(validator(whole, 0)))
     placement: Placement = field(default="midpoint", validator=validator(one_of, get_args(Placement)))
     zero_gain: ZeroGain = field(default="taken", validator=validator(one_of, get_args(ZeroGain)))
     ties: Ties = field(default="any", validator=validator(one_of, get_args(Ties)))
@@ -136,11 +141,17 @@ DEFAULT = Conventions()
 PURECART = Conventions(ties="first")
 _FOREIGN = Conventions(zero_gain="either", unseen="anywhere", tolerance=1e-9, guard=False)
 SCIKIT_LEARN = evolve(
-    _FOREIGN, float32=True, spreads=False, zero_means=False, drawn_sides=True, risk="impurity"
+    _FOREIGN,
+    float32=True,
+    resolution=1e-7,
+    spreads=False,
+    zero_means=False,
+    drawn_sides=True,
+    risk="impurity",
 )
 RPART = _FOREIGN
-LIGHTGBM = evolve(_FOREIGN, placement="anywhere", tolerance=1e-5, l2=0.0, learning_rate=0.1)
-XGBOOST = evolve(LIGHTGBM, comparison="<", float32=True, l2=1.0, learning_rate=0.3)
+LIGHTGBM = evolve(_FOREIGN, binned_above=0, placement="anywhere", tolerance=1e-5, l2=0.0, learning_rate=0.1)
+XGBOOST = evolve(LIGHTGBM, binned_above=256, comparison="<", float32=True, l2=1.0, learning_rate=0.3)
 
 
 def restate(tree: Tree[Label], conventions: Conventions) -> Tree[Label]:

@@ -195,7 +195,16 @@ def by_means(groups: Groups, only_distinct: bool) -> list[Cuts]:
 
 def offered_gaps(groups: Groups) -> Bools:
     """Which gaps between neighbouring values the learner tries."""
-    return binned_gaps(groups) & quantile_gaps(groups)
+    return binned_gaps(groups) & quantile_gaps(groups) & resolved_gaps(groups)
+
+
+def resolved_gaps(groups: Groups) -> Bools:
+    """Which gaps are wider than the resolution, when it is added in the learner's own precision."""
+    conventions = groups.sample.problem.conventions
+    if groups.column.kind != "number":
+        return np.ones(groups.count - 1, bool)
+    values = groups.values.astype(np.float32 if conventions.float32 else float)
+    return np.asarray(values[1:] > values[:-1] + values.dtype.type(conventions.resolution))
 
 
 def binned_gaps(groups: Groups) -> Bools:
@@ -204,6 +213,13 @@ def binned_gaps(groups: Groups) -> Bools:
     if given is None:
         return np.ones(groups.count - 1, bool)
     return np.diff(np.searchsorted(given, groups.values)) > 0
+
+
+def may_be_binned(groups: Groups) -> bool:
+    """Whether the root's values of a feature may have been put in bins that were not given."""
+    problem = groups.sample.problem
+    is_many = problem.conventions.binned_above is not None and groups.count > problem.conventions.binned_above
+    return is_many and not groups.column.is_categorical and groups.column.name not in problem.thresholds
 
 
 def quantile_gaps(groups: Groups) -> Bools:

@@ -3,6 +3,9 @@
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
+import numpy as np
+
+from purecart import criteria
 from purecart.testing import selection
 from purecart.testing.candidates import Candidate
 from purecart.testing.regrowth import Regrowth
@@ -12,6 +15,7 @@ from purecart.testing.split_checks import Finding, Split, Unchecked, stopped_ear
 from purecart.testing.subtrees import Subtree
 from purecart.testing.summary_checks import CLOSE
 
+SUM_ROUNDING = Fraction(1, 2**48)
 UNKNOWN_SUBTREE = Unchecked(
     "whether this leaf was rightly cut back, as the subtree that it had cannot be worked out: "
     "that depends on random draws, max_leaves, your own rules or too many ties"
@@ -26,7 +30,13 @@ def risk(sample: Sample) -> Fraction:
 
 
 def _slack(sample: Sample, alpha: Fraction) -> Fraction:
-    return (risk(sample) + alpha) * max(Fraction(CLOSE), sample.problem.tolerance)
+    problem = sample.problem
+    slack = (risk(sample) + alpha) * max(Fraction(CLOSE), problem.tolerance)
+    is_variance = problem.conventions.risk == "impurity" and problem.criterion is criteria.squared_error
+    if is_variance and not problem.conventions.spreads:
+        # A learner that takes a variance from the sum of squares loses the last bits of those squares.
+        slack += sample.weighted(Fraction(np.abs(sample.targets).max()) ** 2) * SUM_ROUNDING
+    return slack
 
 
 def excuse(candidate: Candidate) -> tuple[list[Finding], Candidate | None]:

@@ -16,8 +16,9 @@ from purecart.testing import constraints
 from purecart.testing.candidates import Candidate, search_all
 from purecart.testing.checker import check_tree
 from purecart.testing.conventions import Conventions
+from purecart.testing.enumeration import Groups, may_be_binned, resolved_gaps
 from purecart.testing.raw import RawTable
-from purecart.testing.samples import Sample, same_parts
+from purecart.testing.samples import Problem, Sample, same_parts
 from purecart.testing.subtrees import Subtree, start, walk
 from purecart.testing.summary_checks import CLOSE, best_classes
 from purecart.tree.model import Tree
@@ -47,6 +48,9 @@ def settled(table: RawTable, recipe: Recipe, conventions: Conventions, rows: Raw
         recipe = evolve(recipe, categories="subsets")
     if conventions.float32:
         table, rows = _narrowed(table), _narrowed(rows)
+    whole = Problem(table.data, recipe, conventions).root
+    if any(_is_blurred(Groups(whole, c, whole.numbers(c.name))) for c in whole.problem.columns):
+        return {}
     judged = Conventions(tolerance=conventions.tolerance, max_categories=conventions.max_categories)
     root = start(grow(table.data, recipe, backend="definition"), table.data, recipe, judged)
     numbers = cache(lambda column: _numbers(column, rows))
@@ -70,6 +74,11 @@ def settled(table: RawTable, recipe: Recipe, conventions: Conventions, rows: Raw
                 (below, here[(ways == child).all(axis=0)]) for child, below in subtree.below().items()
             ]
     return dict(sorted(found.items()))
+
+
+def _is_blurred(groups: Groups) -> bool:
+    """Whether the learner may take some of a column's values for one, by its resolution or its bins."""
+    return groups.count > 1 and (may_be_binned(groups) or not resolved_gaps(groups).all())
 
 
 def is_the_only_right_tree(tree: Tree[object], table: RawTable, recipe: Recipe) -> bool:

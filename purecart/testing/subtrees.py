@@ -15,12 +15,14 @@ from purecart.errors import DataError, OptionError
 from purecart.export.wording import counted
 from purecart.learn.recipes import Recipe
 from purecart.testing.conventions import Conventions, restate
+from purecart.testing.enumeration import Groups, may_be_binned
 from purecart.testing.imported import conventions_of
 from purecart.testing.report import answer
 from purecart.testing.samples import Draw, Problem, Sample
 from purecart.testing.split_checks import Split
 from purecart.tree.model import Tree
 from purecart.tree.nodes import FlatNode, flatten
+from purecart.tree.questions import Threshold
 
 
 @frozen(eq=False)
@@ -97,12 +99,30 @@ def _boundaries(feature: str, thresholds: Iterable[Point], problem: Problem) -> 
     if schema.column(feature).kind == "category":
         raise OptionError(f"thresholds names {feature!r}, whose categories have no order")
     try:
+        if isinstance(thresholds, str | Mapping):
+            raise TypeError("its letters or keys are no thresholds")
         numbers = [float(to_number(value)) for value in thresholds]
     except (TypeError, ValueError) as error:
         raise OptionError(f"thresholds[{feature!r}] must list numbers, unlike {thresholds!r:.60}") from error
     if np.isnan(numbers).any():
         raise OptionError(f"thresholds[{feature!r}] holds NaN")
     return np.sort([problem.conventions.boundary_in(schema.column(feature), number) for number in numbers])
+
+
+def used_thresholds(root: Subtree) -> dict[str, Floats]:
+    """For each feature whose bins are unknown, the thresholds that the tree shows to be among them."""
+    sample, asked = root.sample, [node.question for node in root.nodes]
+    return {
+        column.name: np.sort(
+            [
+                float(to_number(q.value))
+                for q in asked
+                if isinstance(q, Threshold) and q.feature == column.name
+            ]
+        )
+        for column in sample.problem.columns
+        if may_be_binned(Groups(sample, column, sample.numbers(column.name)))
+    }
 
 
 def walk(root: Subtree) -> Iterator[Subtree]:

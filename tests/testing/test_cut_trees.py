@@ -92,6 +92,58 @@ def test_of_all_the_prunings_only_the_best_passes(missing):
     assert right == [pc.prune(tree, alpha=alpha).root]
 
 
+def test_scikit_learn_may_round_either_way_at_an_alpha_of_its_own_path():
+    table, data = noisy(True)
+    years = 2000 + data.targets / 10
+    far = pc.regression(table, years)
+    alphas = DecisionTreeRegressor(max_depth=3, random_state=0).cost_complexity_pruning_path(table, years)
+    for alpha in alphas.ccp_alphas[1:]:
+        tree = from_sklearn(
+            DecisionTreeRegressor(max_depth=3, ccp_alpha=alpha, random_state=0).fit(table, years)
+        )
+        pt.assert_tree(tree, far, pc.cart(max_depth=3))
+    wrong = evolve(tree.conventions, alpha=alpha * 0.99)
+    stump = from_sklearn(DecisionTreeRegressor(ccp_alpha=1).fit(table, years))
+    assert pt.check_tree(stump, far, pc.cart(max_depth=3), conventions=wrong).kinds == ("pruning",)
+
+
+@pytest.mark.parametrize(
+    ("values", "leaves"), [([1e-8, 9e-8], 1), ([1, 1 + 2**-23], 1), ([1e-8, 2e-7], 2), ([2, 2 + 2**-22], 2)]
+)
+def test_scikit_learn_need_not_part_values_within_its_resolution(values, leaves):
+    table = np.array(values)[:, None]
+    data, tree = pc.classification(table, [0, 1]), from_sklearn(DecisionTreeClassifier().fit(table, [0, 1]))
+    assert tree.n_leaves == leaves and pt.check_tree(tree, data).ok
+    assert kinds({}, data, float32=True, resolution=1e-7) == ({"stopped early"} if leaves == 2 else set())
+    assert kinds({}, data, float32=True) == {"stopped early"}
+
+
+def test_scikit_learns_split_of_a_pure_node_is_shown_but_passes():
+    table, y = np.arange(3.0)[:, None], [20.3, 20.3, 50]
+    tree, data = from_sklearn(DecisionTreeRegressor().fit(table, y)), pc.regression(table, y)
+    report = pt.check_tree(tree, data)
+    assert report.ok and {fault.kind for fault in report.waived} == {"pure"}
+    assert pt.check_tree(tree, data, conventions=pt.SCIKIT_LEARN).kinds == ("pure",)
+
+
+def test_with_unknown_bins_only_the_trees_own_thresholds_count_against_it():
+    data = pc.regression({"x": range(6)}, [0, 0, 0, 9, 9, 10])
+    blind = pt.check_tree(
+        pt.from_dicts(branch("x", 1.5), data), data, STUMP, conventions=pt.Conventions(binned_above=5)
+    )
+    assert not blind.faults and blind.unchecked
+    assert kinds(branch("x", 1.5), data, STUMP, binned_above=6) == {"gain"}
+    late = pt.from_dicts(branch("x", 4.5, branch("x", 2.5), {}), data)
+    assert pt.check_tree(late, data, conventions=pt.Conventions(binned_above=0)).kinds == ("gain",)
+
+
+@pytest.mark.parametrize("given", ["25", {2: 5}])
+def test_thresholds_that_are_no_list_are_refused(given):
+    data = pc.regression({"x": range(6)}, range(6))
+    with pytest.raises(pc.OptionError, match="must list numbers"):
+        pt.check_tree(grow(data), data, thresholds={"x": given})
+
+
 def test_a_leaf_is_judged_by_its_whole_lost_subtree():
     xor = pc.classification({"p": [0, 0, 1, 1], "q": [0, 1, 0, 1]}, list("abba"))
     # Three more leaves save half of the weight, though the first split saves nothing.

@@ -106,9 +106,25 @@ def test_lightgbms_trees_are_right_under_their_own_settings_alone():
     assert "prediction" in pt.check_tree(pt.from_lightgbm(dump, DATA), DATA, LEAVES).kinds
     residuals = pc.regression(NUMBERS, Y - booster.predict(NUMBERS, num_iteration=1))
     pt.assert_tree(pt.from_lightgbm(dump, residuals, tree=1, conventions=own), residuals, LEAVES)
+
+
+@pytest.mark.parametrize("settings", [{"max_bin": 5}, {"min_data_in_bin": 3, "num_leaves": 31}])
+def test_unknown_bins_leave_a_tree_unchecked_and_not_accused(settings):
+    recipe = evolve(LEAVES, max_leaves=settings.get("num_leaves", 8))
+    tree = pt.from_lightgbm(lightgbm(**settings).dump_model(), DATA)
+    report = pt.check_tree(tree, DATA, recipe)
+    assert not report.faults and "may have binned" in report.unchecked[0]
     assert (
-        "gain" in pt.check_tree(pt.from_lightgbm(lightgbm(max_bin=5).dump_model(), DATA), DATA, LEAVES).kinds
+        "gain" in pt.check_tree(tree, DATA, recipe, conventions=evolve(pt.LIGHTGBM, binned_above=None)).kinds
     )
+
+
+def test_xgboost_bins_only_features_of_many_values():
+    table, y = mixed(2, 1500)
+    table = table.drop(columns="k")
+    data = pc.regression(table, y)
+    report = pt.check_tree(pt.from_xgboost(xgboost(table, y)[0], data), data, DEPTH)
+    assert not report.faults and report.unchecked
 
 
 @pytest.mark.parametrize("kind", ["category", "ordered", "codes"])
