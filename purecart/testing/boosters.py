@@ -23,7 +23,7 @@ LIGHTGBM_INFINITY = 1e300  # as its dump writes it
 
 
 def from_xgboost(
-    dump: Sequence[str | Mapping[str, Any]],
+    dump: Sequence[str | Mapping[str, object]],
     data: Dataset[object],
     recipe: Recipe | None = None,
     *,
@@ -90,7 +90,7 @@ def from_xgboost(
 
 
 def from_lightgbm(
-    dump: Mapping[str, Any],
+    dump: Mapping[str, object],
     data: Dataset[object],
     recipe: Recipe | None = None,
     *,
@@ -111,6 +111,7 @@ def from_lightgbm(
     """
     conventions = _for_round(tree, conventions)
     options.instance("data", data, Dataset, "from regression")
+    model: Any = dump  # `reading` reports whatever is out of shape
     columns = data.schema.columns
 
     def read(node: Any) -> tuple[Plain, list[Any]]:
@@ -131,12 +132,12 @@ def from_lightgbm(
         return keys, [node["left_child"], node["right_child"]]
 
     with reading("what LightGBM's dump_model() returns"):
-        if len(dump["feature_names"]) != len(columns):
+        if len(model["feature_names"]) != len(columns):
             raise ModelError(
-                f"the model has {len(dump['feature_names'])} features, and the data {len(columns)}"
+                f"the model has {len(model['feature_names'])} features, and the data {len(columns)}"
             )
-        named = _pandas_categories(dump.get("pandas_categorical") or [], columns)
-        root = translated(read, _chosen(dump["tree_info"], tree)["tree_structure"])
+        named = _pandas_categories(model.get("pandas_categorical") or [], columns)
+        root = translated(read, _chosen(model["tree_info"], tree)["tree_structure"])
     return from_dicts(root, data, recipe, conventions=conventions)
 
 

@@ -21,7 +21,7 @@ LEFT, RIGHT = 1, 3  # in `csplit`
 
 
 def from_rpart(
-    fit: Mapping[str, Any],
+    fit: Mapping[str, object],
     data: Dataset[Label],
     recipe: Recipe | None = None,
     *,
@@ -40,14 +40,15 @@ def from_rpart(
     """
     options.instance("data", data, Dataset, "from classification or regression")
     options.instance("conventions", conventions, Conventions, "from purecart.testing")
+    parts: Any = fit  # `reading` reports whatever is out of shape
 
     def question(row: int) -> tuple[Plain, bool]:
         """One row of `splits`, and whether its first answer leads to the right child."""
-        column, (_, ncat, _, index, _) = column_named(fit["variables"][row], data.schema), splits[row]
+        column, (_, ncat, _, index, _) = column_named(parts["variables"][row], data.schema), splits[row]
         if ncat < 2:  # the low side is x < index
             return on_numbers(column, math.nextafter(index, -math.inf)), ncat > 0
-        values = _values(fit["xlevels"][column.name], column.categories)
-        sides = list(zip(values, fit["csplit"][int(index) - 1], strict=False))
+        values = _values(parts["xlevels"][column.name], column.categories)
+        sides = list(zip(values, parts["csplit"][int(index) - 1], strict=False))
         groups = [[value for value, side in sides if side == wanted] for wanted in (LEFT, RIGHT)]
         return {"feature": column.name, "groups": groups}, False
 
@@ -73,14 +74,14 @@ def from_rpart(
         return keys, children[position][:: -1 if is_reversed else 1]
 
     with reading("an rpart fit as the docstring of from_rpart writes it"):
-        frame, labels = fit["frame"], _values(fit.get("ylevels") or [], data.classes)
+        frame, labels = parts["frame"], _values(parts.get("ylevels") or [], data.classes)
         if bool(labels) != bool(data.classes):
             task = "classification" if labels else "regression"
             raise DataError(f"the tree is for {task}, so make the data with {task}()")
-        children, splits = _children(frame), [list(map(float, row)) for row in fit.get("splits") or []]
+        children, splits = _children(frame), [list(map(float, row)) for row in parts.get("splits") or []]
         sizes = ((i in children) + node["ncompete"] + node["nsurrogate"] for i, node in enumerate(frame))
         starts = list(accumulate(sizes, initial=0))
-        root, (cp,), (most,) = translated(read, 0), fit["control"]["cp"], fit["control"]["maxsurrogate"]
+        root, (cp,), (most,) = translated(read, 0), parts["control"]["cp"], parts["control"]["maxsurrogate"]
         alpha = cp * frame[0]["dev"] / math.fsum(data.weights) if cp >= 0 else None
         if all(node["wt"] == node["n"] for node in frame):  # an exposure is no weight to rpart's surrogates
             conventions = evolve(conventions, agreement="rows")
