@@ -65,7 +65,7 @@ def test_no_false_alarm_on_our_prunings(problem, place, factor):
         (pc.cart(costs="balanced", priors={True: 0.2, False: 0.8}), None),
         *((pc.cart(criterion=c), None) for c in (pc.squared_error, pc.absolute_error, pc.poisson)),
     ],
-    ids=repr,
+    ids=lambda value: getattr(value, "__name__", repr(value)),
 )
 def test_a_pruning_is_right_only_for_its_own_alpha(recipe, risk):
     recipe = evolve(recipe, max_depth=4, min_leaf=4)
