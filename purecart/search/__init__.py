@@ -1,1 +1,1 @@
-"""Beam search: small trees that fit better than greedy ones."""
+"""Small trees that fit better than greedy ones: the best, with a proof, or good ones by beam search."""

@@ -22,6 +22,7 @@ from purecart.tree.questions import features_of
 
 Objective: TypeAlias = Callable[[Tree[object]], float]
 
+WIDTH = 16
 MOVES = 3  # the moves that a step tries, for each place in the beam
 WORK = 250_000  # the work that a search may do, for each place in the beam
 LONG = 1_000_000  # the work from which a search also tries a branch and bound
@@ -62,6 +63,7 @@ class Search:
     objective: Objective | None
     effort: float
     report: Report
+    most_work: float = math.inf
 
     def run(self, wanted: int) -> Iterator[Tree[object]]:
         """Up to so many distinct trees of the final beam, the best first."""
@@ -74,7 +76,7 @@ class Search:
         )
         start = Partial(Draft(root, root.frontier), (((), root),) if is_open else ())
         beam = [self.judge(start)]
-        allowance = self.effort * (self.width or math.inf) * max(WORK, self.problem.work)
+        allowance = min(self.effort * (self.width or math.inf) * max(WORK, self.problem.work), self.most_work)
         best = _best(beam[0], *self.greedy(start))
         while any(judged.partial.pending for judged in beam) and self.problem.work < allowance:
             beam = self.select(_ranked(*self.successors(beam, allowance)))
@@ -189,6 +191,12 @@ class Search:
 
     def tree(self, subtree: Subtree) -> Tree[object]:
         return estimated(Tree(nodes_of(subtree), self.problem.training.schema), self.problem.training)
+
+
+def beam_within(problem: Problem, allowance: Allowance, effort: float) -> Subtree:
+    """The best tree that a beam of the usual width finds with an effort, or with half of an allowance."""
+    search = Search(problem, WIDTH, None, effort, lambda work, _: allowance.show(0, work), allowance.most / 2)
+    return search.final(1)[0].subtree
 
 
 def _opening(judged: Judged) -> tuple[Subproblem, ...]:

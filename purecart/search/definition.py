@@ -12,17 +12,16 @@ from attrs import Factory, frozen
 from purecart._rules.spans import NOISE, SURCHARGE
 from purecart.errors import SpeedWarning, warn
 from purecart.search.allowance import Allowance
-from purecart.search.beam import WORK, Search
+from purecart.search.beam import beam_within
 from purecart.search.frontiers import Subtree, nodes_of
 from purecart.search.recursion import Call, run
 from purecart.search.subproblems import Problem, Split, Subproblem
 from purecart.tree.nodes import Node
 
-WIDTH = 16
-SLOW = 3e7  # units of work
+SLOW = 3e6  # units of work
 ADVICE = (
-    "this search has no bounds, so it tries every tree. Bounds need classes or squared error, at most 12 "
-    "categories in a column, and a cart recipe that allows every threshold. "
+    "this search has no bounds, so it tries every tree, which may take hours. Bounds need classes or squared "
+    "error, columns of few categories, and a cart recipe that allows every threshold. "
     "optimal_search(effort=...) stops early"
 )
 
@@ -76,14 +75,12 @@ def by_definition(problem: Problem, allowance: Allowance) -> tuple[Node, float |
 
     If the work is limited, a beam search first gets half of it.
     """
-    pricing, effort = problem.pricing, allowance.most / 2 / (WIDTH * WORK)
-    beam = Search(problem, WIDTH, None, effort, lambda work, _: allowance.show(0.0, work))
-    found = [beam.final(1)[0].subtree] if allowance.most < math.inf else []
+    pricing = problem.pricing
+    found = [beam_within(problem, allowance, math.inf)] if allowance.most < math.inf else []
     best = run(Definition(problem, allowance).best(problem.root, pricing.max_leaves))
     if not allowance.is_spent:
         return nodes_of(best), None
-    lower = min(pricing.cost(problem.root.leaf), 2 * pricing.price)  # any other tree has two leaves
-    return nodes_of(min([best, *found], key=pricing.standing)), lower
+    return nodes_of(min([best, *found], key=pricing.standing)), pricing.least_cost
 
 
 def ways_to_share(leaves: int | None, children: int) -> Iterator[tuple[int | None, ...]]:

@@ -54,6 +54,11 @@ class Pricing:
     max_leaves: int | None
     root_risk: float
 
+    @property
+    def least_cost(self) -> float:
+        """A bound that needs no search: a tree is the root's leaf, or has two leaves at least."""
+        return min(self.root_risk + self.price, 2 * self.price)
+
     def cost(self, subtree: Subtree) -> float:
         return subtree.risk + self.price * subtree.leaves
 

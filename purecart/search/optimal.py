@@ -1,7 +1,8 @@
 """The best tree that a recipe allows, with a proof, or else with a bound on how far from it a tree can be."""
 
 import math
-from typing import Generic, cast
+from collections.abc import Callable
+from typing import Generic, TypeAlias, cast
 
 from attrs import frozen
 
@@ -20,8 +21,12 @@ from purecart.search.bounding.rounds import by_bounds
 from purecart.search.definition import by_definition
 from purecart.search.frontiers import nodes_of
 from purecart.search.subproblems import Problem
-from purecart.search.tables import can_be_bounded, has_too_many_values
+from purecart.search.tables import can_be_bounded, unlisted_columns
+from purecart.search.unproven import without_proof
 from purecart.tree.model import Tree
+from purecart.tree.nodes import Node
+
+Solver: TypeAlias = Callable[[Problem, Allowance], tuple[Node, float | None]]
 
 EFFORT = 1e6  # units of work
 
@@ -56,7 +61,8 @@ def optimal_search(
 
     It is a branch and bound, with the bounds of ConTree (Briţa, van der Linden and Demirović, 2025). Its time
     grows exponentially with depth. Of tied trees it takes the one with the fewest leaves, and then the one
-    with the first question. If it is stopped, the tree is no worse than `grow(data, recipe)`.
+    with the first question. If it is stopped, the tree is no worse than `grow(data, recipe)`. A column of
+    over 12 unordered categories has too many subsets to try: the search then warns, and proves nothing.
 
     Args:
         data: From `classification` or `regression`.
@@ -83,11 +89,17 @@ def work_of(effort: float | None) -> float:
     return math.inf if effort is None else EFFORT * options.real("effort", effort, 1e-3)
 
 
-def optimum_of(training: Training, price: float, allowance: Allowance, backend: Backend) -> Optimum[object]:
+def solver_for(training: Training, of_many_subsets: Solver = without_proof) -> Solver:
+    if not unlisted_columns(training):
+        return by_bounds if can_be_bounded(training) else by_definition
+    return of_many_subsets if training.recipe.categories in ("guarded", "subsets") else by_definition
+
+
+def optimum_of(
+    training: Training, price: float, allowance: Allowance, backend: Backend, solver: Solver | None = None
+) -> Optimum[object]:
     problem, schema = Problem(training, price, backend), training.schema
-    has_too_many = any(has_too_many_values(column, training) for column in schema.columns)
-    search = by_bounds if can_be_bounded(training) and not has_too_many else by_definition
-    root, lower = search(problem, allowance)
+    root, lower = (solver or solver_for(training))(problem, allowance)
 
     def cost(tree: Tree[object]) -> float:
         return training_risk(tree) + price * tree.n_leaves

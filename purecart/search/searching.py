@@ -17,8 +17,10 @@ from purecart.data.schema import Label
 from purecart.errors import OptionError
 from purecart.learn.recipes import Recipe
 from purecart.learn.training import prepare
+from purecart.search.allowance import Allowance
 from purecart.search.beam import Objective, Search
-from purecart.search.optimal import optimal_search
+from purecart.search.definition import by_definition
+from purecart.search.optimal import optimum_of, solver_for
 from purecart.search.subproblems import Problem
 from purecart.tree.model import Tree
 
@@ -98,12 +100,15 @@ def _search(
         raise OptionError(f"objective must be a function from a tree to a number, not {objective!r:.60}")
     if cast(object, objective) in (*criteria.FOR_CLASSES, *criteria.FOR_VALUES, *criteria.FOR_SPLITS):
         raise OptionError("objective takes a whole tree: a criterion for nodes goes in cart(criterion=...)")
-    if width is None and objective is None:
-        return iter([optimal_search(data, recipe, price=price, backend=backend).tree])
-    problem = Problem(prepare(data, recipe), options.real("price", price), backend)
+    training, price = prepare(data, recipe), options.real("price", price)
     judge = None if objective is None else partial(_checked, cast(Objective, objective))
     with progress("searching") as report:
-        return cast(Iterator[Tree[Label]], Search(problem, width, judge, effort, report).run(wanted))
+        if width is None and judge is None:
+            with Allowance(math.inf, None, report) as allowance:
+                found = optimum_of(training, price, allowance, backend, solver_for(training, by_definition))
+            return iter([cast(Tree[Label], found.tree)])
+        search = Search(Problem(training, price, backend), width, judge, effort, report)
+        return cast(Iterator[Tree[Label]], search.run(wanted))
 
 
 def _checked(objective: Objective, tree: Tree[object]) -> float:

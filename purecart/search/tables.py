@@ -62,9 +62,13 @@ def can_be_bounded(training: Training) -> bool:
     return is_supported and sums_squares and training.draws in (0, len(training.pool))
 
 
-def has_too_many_values(column: Column, training: Training) -> bool:
-    most = SINGLED_OUT if training.recipe.categories == "one_vs_rest" else ENUMERATED
-    return column.kind == "category" and len(column.categories) > most
+def unlisted_columns(training: Training) -> list[str]:
+    """Those that may be asked about, but have too many categories for a table to hold every question."""
+    return [
+        column.name
+        for position, column in enumerate(training.schema.columns)
+        if _has_too_many_values(column, training) and not _is_guarded_id(position, training)
+    ]
 
 
 def encode(sample: Sample, price_share: float, enumerated: int = SINGLED_OUT) -> Encoding:
@@ -84,7 +88,7 @@ def encode(sample: Sample, price_share: float, enumerated: int = SINGLED_OUT) ->
             found, is_complete = [], False
         elif column.kind != "category":
             found = _with_gaps(found, is_missing)
-        elif has_too_many_values(column, training) or len(column.categories) > enumerated:
+        elif _has_too_many_values(column, training) or len(column.categories) > enumerated:
             found, is_complete = _with_gaps([*_likely_orders(axis_of(sample, column))], is_missing), False
         elif training.recipe.categories == "one_vs_rest":
             found = [*_singled_out(codes[position], is_missing)]
@@ -125,6 +129,18 @@ def question_of(sample: Sample, column: Column, is_second: Bools) -> Question:
         return offer(axis, Subsets(~sides[:-1, None]), (missing,)).question(0)
     cuts = between(axis, size) if size < len(axis.values) else IsMissing(np.arange(len(axis.values)), size)
     return offer(axis, cuts, (missing,)).question(0)
+
+
+def _has_too_many_values(column: Column, training: Training) -> bool:
+    most = SINGLED_OUT if training.recipe.categories == "one_vs_rest" else ENUMERATED
+    return column.kind == "category" and len(column.categories) > most
+
+
+def _is_guarded_id(position: int, training: Training) -> bool:
+    """Where each row has a value of its own, the guard allows no question at any node."""
+    if not training.is_guarded[position] or _have_gaps(training)[position]:
+        return False
+    return len(np.unique(training.data.codes[position, training.rows])) == len(training.rows)
 
 
 def _have_gaps(training: Training) -> Bools:
