@@ -18,7 +18,7 @@ from purecart.search.recursion import Call, run
 from purecart.search.subproblems import Problem, Split, Subproblem
 from purecart.tree.nodes import Node
 
-SLOW = 3e6  # units of work
+SLOW = 1e7  # units of work
 ADVICE = (
     "this search has no bounds, so it tries every tree, which may take hours. Bounds need classes or squared "
     "error, columns of few categories, and a cart recipe that allows every threshold. "

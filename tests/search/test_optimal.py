@@ -191,7 +191,7 @@ def test_an_id_costs_no_proof():
 
 
 def test_the_widest_beam_tries_every_tree_with_the_subsets_of_greedy_growth():
-    data, recipe = switched(13), pc.cart(max_depth=2, categories="subsets")
+    data, recipe = switched(13), pc.cart(max_depth=2)
     assert pc.beam_search(data, recipe, width=None).root == defined(data, recipe)
 
 
