@@ -20,12 +20,23 @@ class DaskFrame(Protocol):
     def map_partitions(self, func: Any, *args: Any, **kwargs: Any) -> Any: ...
 
 
+class DaskCollection(Protocol):
+    """A Dask DataFrame or Series that we hand out. Its other methods are Dask's to describe."""
+
+    def compute(self, **options: Any) -> Any: ...
+
+    def __getitem__(self, key: Any) -> "DaskCollection": ...
+
+    def __getattr__(self, name: str) -> Any: ...
+
+
 class Partitioned:
     """A value of ours that stands for the rows of a Dask DataFrame."""
 
     __slots__ = ()
 
 
+# A Dask DataFrame also looks like a Table, so its overload comes first, and overlaps the other.
 DaskTable: TypeAlias = DaskFrame | Partitioned
 
 

@@ -106,7 +106,7 @@ def _intervals(
     targets = _tamed(np.where(weights > 0, targets, levels[0]), weights)
     marks = targets[rows[firsts]]
 
-    found = _moments(leaves, targets, seen, out_of_bag=True)
+    found = _moments(leaves.out_of_bag(), targets, seen)
     rows = rows[~np.isnan(found[0, rows])]
     own, shares = Moments(*found[:, rows]), weights[rows] / weights[rows].sum()
     noise = float(shares @ (targets[rows] - own.means) ** 2)
@@ -115,7 +115,7 @@ def _intervals(
     errors = np.maximum(own.means - below, above - own.means) / (own.spreads(noise) + floor)
     factor = _calibrated(errors, shares, coverage)
 
-    new = Moments(*_moments(leaves, targets, matrix, out_of_bag=False))
+    new = Moments(*_moments(leaves, targets, matrix))
     reach = factor * (new.spreads(noise) + floor) + ROUNDING
     low = marks.searchsorted(new.means - reach)
     high = marks.searchsorted(new.means + reach, "right") - 1
@@ -137,11 +137,11 @@ def _tamed(targets: Floats, weights: Floats) -> Floats:
     return np.asarray(targets / (abs(targets).max() or 1.0))
 
 
-def _moments(leaves: Leaves, targets: Floats, matrix: Floats, *, out_of_bag: bool) -> Floats:
+def _moments(leaves: Leaves, targets: Floats, matrix: Floats) -> Floats:
     """The three `Moments` by rows, with NaN for a row that has no neighbours."""
     of_leaves = Moments(targets, np.zeros(len(targets)), np.ones(len(targets))).mixed(leaves.members)
     found = np.empty((3, len(matrix)))
-    for rows, reached in leaves.reached(matrix, out_of_bag=out_of_bag):
+    for rows, reached in leaves.reached(matrix):
         found[:, rows] = np.where(reached.sizes, of_leaves.mixed(reached), np.nan)
     return found
 

@@ -6,12 +6,12 @@ votes are. So a model that predicts means predicts the weighted mean of the neig
 leaf with no rows, as `refit` may leave, has the members of its nearest ancestor with some.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
 from purecart._support import options
 from purecart._support.arrays import Bools, Floats, Ints
@@ -19,10 +19,12 @@ from purecart._support.loading import Backend
 from purecart._support.threads import worker_count
 from purecart.data.dataset import Dataset
 from purecart.data.encode import encode, encode_targets
-from purecart.errors import DataError
-from purecart.forests.bags import Bags, for_each_tree, samples_of
+from purecart.data.read.tables import Table
+from purecart.errors import DataError, ModelError
+from purecart.forests.bags import Bags, bags_of, for_each_tree, samples_of
 from purecart.forests.sampling import balance, capped, drawing_order
 from purecart.tree.counts import SparseMatrix
+from purecart.tree.encoding import encode_for
 from purecart.tree.forest import Forest, Model, trees_of
 from purecart.tree.model import Tree, packed_form
 from purecart.tree.outline import are_branches, ends_of, weights_of
@@ -54,6 +56,7 @@ class Leaves:
         members: The trees' nodes, end to end, by training rows. A leaf's weights add up to 1.
         sources: For each of those nodes, the one that holds its members: itself, unless it has no rows.
         is_drawn: Trees by training rows: whether the row was in the tree's sample.
+        abstains: Trees by the rows that will be asked about: whether the tree has no say on the row.
     """
 
     forest: Forest[object]
@@ -62,11 +65,16 @@ class Leaves:
     is_drawn: Bools
     backend: Backend
     workers: int
+    abstains: Bools | None = None
 
-    def neighbours(self, matrix: Floats, *, out_of_bag: bool = False) -> Iterator[Block]:
-        """For the rows of an encoded table. Out of bag, it must be the training data's."""
+    def out_of_bag(self, rows: Ints | slice = slice(None)) -> "Leaves":
+        """To be asked about some training rows, each by the trees that left it out."""
+        return evolve(self, abstains=self.is_drawn[:, rows])
+
+    def neighbours(self, matrix: Floats) -> Iterator[Block]:
+        """For the rows of an encoded table."""
         starts = self.members.starts
-        for run, reached in self.reached(matrix, out_of_bag=out_of_bag):
+        for run, reached in self.reached(matrix):
             load = np.bincount(reached.nodes, self.members.sizes[reached.labels], len(reached.sizes))
             ends = np.flatnonzero(np.diff(load.cumsum() // PAIRS)) + 1
             for start, stop in pairwise([0, *ends.tolist(), len(load)]):
@@ -74,7 +82,7 @@ class Leaves:
                 block = _pooled(own, self.members.take(own.labels, starts))
                 yield Block(slice(run.start + start, run.start + stop), block)
 
-    def reached(self, matrix: Floats, *, out_of_bag: bool = False) -> Iterator[tuple[slice, SparseMatrix]]:
+    def reached(self, matrix: Floats) -> Iterator[tuple[slice, SparseMatrix]]:
         """Runs of rows, each as rows by nodes: the weight of each leaf that a row reaches, adding up to 1.
 
         A sum over neighbours can be taken leaf by leaf instead, in a time that large leaves do not add to.
@@ -82,7 +90,8 @@ class Leaves:
         step = max(1, ARRIVALS // len(self.forest.trees))
         for first in range(0, len(matrix), step):
             run = slice(first, first + step)
-            yield run, self._reached(matrix[run], self.is_drawn[:, run] if out_of_bag else None).shares()
+            abstains = None if self.abstains is None else self.abstains[:, run]
+            yield run, self._reached(matrix[run], abstains).shares()
 
     def _reached(self, matrix: Floats, abstains: Bools | None) -> SparseMatrix:
         """Rows by nodes: the row's share in a leaf, times the weight of the tree."""
@@ -144,6 +153,23 @@ def leaves_of(
     filled = zip(*for_each_tree(fill, forest, workers), strict=True)
     sizes, labels, shares, sources = map(np.concatenate, filled)
     return Leaves(forest, SparseMatrix(sizes, labels, shares, len(data)), sources, is_drawn, backend, workers)
+
+
+def for_rows(
+    find: Callable[[Leaves, Floats], Floats], leaves: Leaves, data: Dataset[object], table: Table | None
+) -> Floats:
+    """What is found for a table's rows. With none, for the training rows out of bag, or else NaN."""
+    forest = leaves.forest
+    if table is not None:
+        return find(leaves, encode_for(forest, table))
+    if len(forest.trees) == 1 and not forest.origin:
+        raise ModelError("a single tree has no rows out of bag: pass a table, or grow a forest")
+    bags_of(forest, data)  # it refuses a forest that has none
+    rows = np.flatnonzero(~leaves.is_drawn[np.array(forest.weights) > 0].all(axis=0))
+    own = find(leaves.out_of_bag(rows), encode(forest.schema, data)[rows])
+    found = np.full((len(data), *own.shape[1:]), np.nan)
+    found[rows] = own
+    return found
 
 
 def _lent(tree: Tree[object], held: SparseMatrix) -> tuple[SparseMatrix, Ints]:

@@ -13,9 +13,8 @@ from purecart.data.dataset import Dataset
 from purecart.data.encode import encode_targets
 from purecart.data.read.tables import Table
 from purecart.errors import ModelError, OptionError
-from purecart.forests.neighbours import Leaves, leaves_of, weights_before
+from purecart.forests.neighbours import Leaves, for_rows, leaves_of, weights_before
 from purecart.tree.counts import SparseMatrix
-from purecart.tree.encoding import encode_for
 from purecart.tree.forest import Model, trees_of
 
 SLACK = 1e-9  # a running share this close to a quantile has reached it, so that rounding decides nothing
@@ -24,7 +23,7 @@ SLACK = 1e-9  # a running share this close to a quantile has reached it, so that
 def predict_quantiles(
     model: Model[object],
     data: Dataset[object],
-    table: Table,
+    table: Table | None,
     quantiles: Iterable[float],
     *,
     backend: Backend = "auto",
@@ -40,7 +39,7 @@ def predict_quantiles(
     Args:
         model: A Tree or a Forest, for regression.
         data: The data that it was grown on, with its rows and columns in any order. Other data is refused.
-        table: Anything that `predict` takes.
+        table: Anything that `predict` takes. With None, the rows of `data`, out of bag.
         quantiles: Numbers from 0 to 1, in any order.
         backend: "definition" or "compiled" forces one. They give equal results.
         workers: The number of threads. By default, one for each core.
@@ -51,9 +50,14 @@ def predict_quantiles(
     [[1.0, 2.0, 3.0], [10.0, 20.0, 60.0]]
     """
     check_regression(model, "quantiles")
-    wanted, matrix = np.maximum(_shares(quantiles) - SLACK, SLACK), encode_for(model, table)
-    leaves = leaves_of(model, data, None, backend, workers)
-    return for_each_target(partial(_quantiles, leaves, matrix, wanted), encode_targets(model.schema, data))
+    wanted = np.maximum(_shares(quantiles) - SLACK, SLACK)
+
+    def find(leaves: Leaves, matrix: Floats) -> Floats:
+        return for_each_target(
+            partial(_quantiles, leaves, matrix, wanted), encode_targets(model.schema, data)
+        )
+
+    return for_rows(find, leaves_of(model, data, None, backend, workers), data, table)
 
 
 def for_each_target(find: Callable[[Floats], Floats], targets: Floats) -> Floats:

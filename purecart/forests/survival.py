@@ -10,16 +10,15 @@ from purecart.data.follow_up import FollowUp
 from purecart.data.read.tables import Table, as_column
 from purecart.data.read.tasks import read_times
 from purecart.errors import DataError, ModelError
-from purecart.forests.neighbours import leaves_of, weights_before
+from purecart.forests.neighbours import Leaves, for_rows, leaves_of, weights_before
 from purecart.tree.counts import SparseMatrix
-from purecart.tree.encoding import encode_for
 from purecart.tree.forest import Model, trees_of
 
 
 def predict_survival(
     model: Model[object],
     data: Dataset[object],
-    table: Table,
+    table: Table | None,
     times: object,
     *,
     backend: Backend = "auto",
@@ -33,7 +32,7 @@ def predict_survival(
     Args:
         model: A tree or a forest.
         data: From `survival`: the data that it was grown on. Other data is refused.
-        table: The rows to predict, as for `predict`.
+        table: The rows to predict, as for `predict`. With None, those of `data`, out of bag.
         times: A list of times, in any order: numbers, or durations if the data was in days or durations.
         backend: "definition" or "compiled" forces one. They give equal results.
         workers: The number of threads. By default, one for each core.
@@ -45,11 +44,14 @@ def predict_survival(
     """
     seen = follow_up_for(model, data)
     asked = read_times("a time", as_column("times", times))
-    matrix = encode_for(model, table)
-    curves = np.empty((len(matrix), len(asked)))
-    for block in leaves_of(model, data, seen.weights, backend, workers).neighbours(matrix):
-        curves[block.rows] = kaplan_meier(seen, block.weights, asked)
-    return curves
+
+    def find(leaves: Leaves, matrix: Floats) -> Floats:
+        curves = np.empty((len(matrix), len(asked)))
+        for block in leaves.neighbours(matrix):
+            curves[block.rows] = kaplan_meier(seen, block.weights, asked)
+        return curves
+
+    return for_rows(find, leaves_of(model, data, seen.weights, backend, workers), data, table)
 
 
 def follow_up_for(model: Model[object], data: Dataset[object]) -> FollowUp:

@@ -8,7 +8,7 @@ import numpy as np
 from attrs import field, frozen
 
 from purecart._support.arrays import Floats, Ints, read_only
-from purecart._support.lazy import DaskTable, is_partitioned
+from purecart._support.lazy import DaskCollection, DaskTable, is_partitioned
 from purecart._support.tabular import Columns, Report, Tabular, listing, unused
 from purecart.data.dataset import SAME
 from purecart.data.read.tables import Table
@@ -71,7 +71,7 @@ class Contributions(Tabular):
 
 
 @overload
-def contributions(model: Model[object], table: DaskTable) -> Any: ...
+def contributions(model: Model[object], table: DaskTable) -> DaskCollection: ...  # type: ignore[overload-overlap]
 @overload
 def contributions(model: Model[object], table: Table) -> Contributions: ...
 def contributions(model: Model[object], table: Table) -> Any:

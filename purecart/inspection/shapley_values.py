@@ -7,7 +7,7 @@ import numpy as np
 
 from purecart._support import options
 from purecart._support.arrays import Floats, read_only
-from purecart._support.lazy import DaskTable, is_partitioned
+from purecart._support.lazy import DaskCollection, DaskTable, is_partitioned
 from purecart._support.loading import Backend, falls_back
 from purecart._support.threads import progress, worker_count
 from purecart.backends.choice import compiles_shapley
@@ -24,14 +24,14 @@ from purecart.trees.partitions import by_partition
 
 
 @overload
-def shapley(
+def shapley(  # type: ignore[overload-overlap]
     model: Model[object],
     table: DaskTable,
     *,
     positive: object = None,
     backend: Backend = "auto",
     workers: int | None = None,
-) -> Any: ...
+) -> DaskCollection: ...
 @overload
 def shapley(
     model: Model[object],

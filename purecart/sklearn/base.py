@@ -259,17 +259,17 @@ class Classifier(ClassifierMixin, Estimator[Fitted]):  # type: ignore[misc]
         found = super().predict(X)
         return indicators.labels(cast(Floats, found), self.classes_) if self.n_outputs_ > 1 else found
 
-    def predict_proba(self, X: Table) -> Any:
+    def predict_proba(self, X: Table) -> Floats | list[Floats]:
         """The probability of each of `classes_`, for each row. Several outputs give a list of such arrays."""
         table, workers = self._table(X), parameters.workers_of(self.n_jobs)
         found = outputs(self.model_, encode_for(self.model_, table), "auto", workers)
         return indicators.probabilities(found, self.classes_) if self.n_outputs_ > 1 else self._widened(found)
 
-    def predict_log_proba(self, X: Table) -> Any:
+    def predict_log_proba(self, X: Table) -> Floats | list[Floats]:
         """The natural logarithm of `predict_proba`."""
         found = self.predict_proba(X)
         with np.errstate(divide="ignore"):
-            return list(map(np.log, found)) if self.n_outputs_ > 1 else np.log(found)
+            return list(map(np.log, found)) if isinstance(found, list) else np.log(found)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

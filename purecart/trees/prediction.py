@@ -8,7 +8,7 @@ import numpy as np
 
 from purecart._support import options
 from purecart._support.arrays import Floats, Ints, Labels
-from purecart._support.lazy import DaskTable, is_partitioned
+from purecart._support.lazy import DaskCollection, DaskTable, is_partitioned
 from purecart._support.loading import Backend, falls_back
 from purecart.backends.choice import compiles_prediction, loads_on_opening
 from purecart.data.read.tables import Table
@@ -29,9 +29,9 @@ FLOATS = np.dtype(np.float64), np.dtype(np.float32)
 
 
 @overload
-def predict(
+def predict(  # type: ignore[overload-overlap]
     model: Model[object], table: DaskTable, *, backend: Backend = "auto", workers: int | None = None
-) -> Any: ...
+) -> DaskCollection: ...
 @overload
 def predict(
     model: Model[object], table: Table, *, backend: Backend = "auto", workers: int | None = None
@@ -61,9 +61,9 @@ def predict(
 
 
 @overload
-def predict_proba(
+def predict_proba(  # type: ignore[overload-overlap]
     model: Model[object], table: DaskTable, *, backend: Backend = "auto", workers: int | None = None
-) -> Any: ...
+) -> DaskCollection: ...
 @overload
 def predict_proba(
     model: Model[object], table: Table, *, backend: Backend = "auto", workers: int | None = None
@@ -86,9 +86,9 @@ def predict_proba(
 
 
 @overload
-def leaf_of(
+def leaf_of(  # type: ignore[overload-overlap]
     model: Model[object], table: DaskTable, *, backend: Backend = "auto", workers: int | None = None
-) -> Any: ...
+) -> DaskCollection: ...
 @overload
 def leaf_of(
     model: Model[object], table: Table, *, backend: Backend = "auto", workers: int | None = None

@@ -4,6 +4,7 @@ import math
 import subprocess
 import sys
 import tracemalloc
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -330,8 +331,16 @@ OTHERS = [
 ]
 
 
+@cache
+def load_the_code():
+    """The first forest to be opened imports modules, whose memory is not the file's doing."""
+    pc.from_json(pc.to_json(pc.grow_forest(pc.iris(), trees=1)))
+    pc.predict(pc.grow(pc.iris()), pc.iris(), backend="compiled")
+
+
 def loads_or_refuses(text, backend):
     """Our error, or a model that works, within a bound on memory."""
+    load_the_code()
     tracemalloc.start()
     try:
         model = pc.from_json(text)

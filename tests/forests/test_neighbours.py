@@ -5,7 +5,7 @@ import pytest
 
 import purecart as pc
 from purecart.data.encode import encode
-from purecart.errors import DataError
+from purecart.errors import DataError, ModelError
 from purecart.forests import neighbours as module
 from purecart.forests.neighbours import leaves_of
 
@@ -26,7 +26,8 @@ SAMPLINGS = [
 def neighbours(model, data, table, weights=None):
     """With no table, of the training rows, out of bag."""
     matrix = encode(model.schema, data if table is None else table)
-    return leaves_of(model, data, weights, "auto", None).neighbours(matrix, out_of_bag=table is None)
+    leaves = leaves_of(model, data, weights, "auto", None)
+    return (leaves.out_of_bag() if table is None else leaves).neighbours(matrix)
 
 
 def dense(model, data, table, weights=None):
@@ -45,6 +46,22 @@ def test_the_neighbours_mean_is_the_prediction_in_and_out_of_bag(rows, missing):
     assert weights @ Y == pytest.approx(np.nan_to_num(expected.predictions))
     assert weights.sum(axis=1) == pytest.approx(1.0 * (expected.votes > 0))
     assert not weights.diagonal().any() and not weights[:, WEIGHTS == 0].any()
+
+
+@pytest.mark.parametrize("min_leaf", [1, 30])
+def test_with_no_table_quantiles_and_curves_are_those_of_the_trees_that_left_a_row_out(min_leaf):
+    for data, predict in (
+        (pc.regression(X, Y), pc.predict_quantiles),
+        (pc.survival(X, abs(Y), Y > 0), pc.predict_survival),
+    ):
+        forest = pc.grow_forest(data, pc.cart(min_leaf=min_leaf), trees=2)
+        found, alone = predict(forest, data, None, [0.3, 0.8]), forest.with_vote("average", weights=[1, 0])
+        votes, first = pc.out_of_bag(forest, data).votes, pc.out_of_bag(forest.first(1), data).votes > 0
+        assert (np.isnan(found).all(axis=1) == (votes == 0)).all() and set(votes) == {0, 1, 2}
+        for rows, voters in ((votes == 2, forest), ((votes == 1) & first, alone)):
+            assert found[rows] == pytest.approx(predict(voters, data, X, [0.3, 0.8])[rows])
+        with pytest.raises(ModelError, match="a single tree has no rows out of bag"):
+            predict(pc.grow(data), data, None, [0.5])
 
 
 def test_trees_and_forests_that_leave_no_row_out():

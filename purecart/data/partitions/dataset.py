@@ -8,7 +8,7 @@ from typing import Any, Generic
 import numpy as np
 from attrs import evolve, field, frozen
 
-from purecart._support.lazy import Partitioned
+from purecart._support.lazy import DaskCollection, Partitioned
 from purecart._support.limits import MAX_CLASSES
 from purecart._support.plurals import counted
 from purecart.data.partitions.graphs import fold_partitions, pinned
@@ -36,7 +36,7 @@ class PartitionedDataset(Partitioned, Generic[Label]):
         class_order: The classes in their declared order, if the target has one.
     """
 
-    frame: Any
+    frame: DaskCollection
     schema: Schema[Label]
     sizes: tuple[int, ...]
     class_weights: tuple[float, ...] = ()
