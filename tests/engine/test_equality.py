@@ -107,10 +107,8 @@ def strategies(work):
 
 
 def test_both_backends_grow_equal_trees_with_every_option_criterion_and_strategy(monkeypatch):
-    finished, collect, reached = [], driver.collect, Counter()
-    monkeypatch.setattr(
-        driver, "collect", lambda work, pieces: finished.append(work) or collect(work, pieces)
-    )
+    finished, tidy, reached = [], driver.without_scratch, Counter()
+    monkeypatch.setattr(driver, "without_scratch", lambda work: finished.append(work) or tidy(work))
     for seed in range(CASES):
         rng, criterion = np.random.default_rng(seed), CRITERIA[seed % len(CRITERIA)]
         data = draw_data(rng, criterion)
