@@ -172,6 +172,8 @@ def predictions(
                 return engine.tree_predictions(model, matrix, workers)
             if model.classes:
                 return engine.forest_labels(model, matrix, workers)
+    else:
+        backend = "definition"  # asking again would count this work twice
     if not model.classes:
         return values_in(outputs(model, matrix, backend, workers), model.schema)
     labels = model.schema.labels()
@@ -196,6 +198,8 @@ def outputs(
             return engine.forest_outputs(model, matrix, workers)
     elif isinstance(model, Tree):
         return outputs_by_definition(model.root, model.schema, np.asarray(matrix, float))
+    else:
+        backend = "definition"
     model, totals = summable(model), np.zeros((len(matrix), model.schema.n_outputs))
     for tree, weight in zip(model.trees, model.weights, strict=True):
         totals += weight * ballots(outputs(tree, matrix, backend, workers), model)

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import purecart as pc
+from purecart._support import loading
 from purecart.cli import main
 
 PACKAGE = Path(pc.__file__).parent
@@ -38,6 +39,14 @@ def test_a_large_fit_loads_the_engine():
         "pc.grow(pc.classification(x, x.sum(axis=1) > 1.5)); print('numba' in sys.modules)"
     )
     assert out == "True\n"
+
+
+@pytest.mark.parametrize("predict", [pc.predict, pc.predict_proba])
+def test_a_prediction_counts_once_towards_loading_the_engine(predict, monkeypatch):
+    forest, asked = pc.grow_forest(pc.iris(), trees=3), []
+    monkeypatch.setattr(loading, "_is_worth_it", lambda part, _: asked.append(part))
+    predict(forest, pc.iris())
+    assert asked.count("prediction.driver") == 1
 
 
 @pytest.mark.parametrize(("save", "opener"), [(pickle.dumps, "pickle.loads"), (pc.to_json, "pc.from_json")])
