@@ -88,9 +88,12 @@ class Learner:
         shares = sums[..., 2:] / sums[..., 1:2]
         if self.is_regression:
             return shares[..., 1] - shares[..., 0] ** 2
+        is_most = shares > 0.75  # one less such a share would lose the digits of a very rare class
+        rest = np.where(is_most, (shares * ~is_most).sum(-1, keepdims=True), 1 - shares)
         if self.recipe.criterion is pc.entropy:
-            return -(shares * np.log2(np.where(shares > 0, shares, 1))).sum(-1)
-        return (shares * (1 - shares)).sum(-1)
+            logs = np.where(is_most, np.log1p(-rest * is_most), np.log(np.where(shares > 0, shares, 1)))
+            return -(shares * logs).sum(-1) / np.log(2)
+        return (shares * rest).sum(-1)
 
     def gains(self, left, right):
         after = left[:, 1] * self.impurity(left) + right[:, 1] * self.impurity(right)
