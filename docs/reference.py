@@ -86,7 +86,7 @@ OPENING = """<!-- Written by reference.py from the docstrings. -->
 # API reference
 
 The names are grouped by task. Each is in `purecart`: `plot.tree` is `purecart.plot.tree`.
-`help(name)` shows the same text, with examples. `python docs/reference.py` writes this page."""
+`help(name)` shows the same text, with examples. [Terms](terms.md) explains the words that recur."""
 
 
 @cache
@@ -97,6 +97,8 @@ def statements(module: str) -> list[ast.stmt]:
         match after:
             case ast.Expr(value=ast.Constant(value=str(text))):  # the docstring of an alias follows it
                 node.docstring = cleandoc(text)
+            case ast.FunctionDef(name=name, returns=ast.Name(id="Any")) if name_of(node) == name:
+                after.returns = node.returns  # the last overload is the usual case
     return body
 
 
@@ -118,8 +120,9 @@ def definition(module: str, name: str) -> ast.stmt:
     """The statement that makes a name, followed through imports."""
     body = statements(module)
     for node in body:
-        if isinstance(node, ast.ImportFrom) and any(alias.name == name for alias in node.names):
-            return definition(node.module, name)
+        for alias in node.names if isinstance(node, ast.ImportFrom) else ():
+            if (alias.asname or alias.name) == name:
+                return definition(node.module, alias.name)
     return public(body)[name]
 
 
@@ -152,7 +155,7 @@ def prose(node: ast.stmt) -> str:
     text = ast.get_docstring(node) if isinstance(node, ast.FunctionDef | ast.ClassDef) else None
     text = text or getattr(node, "docstring", None)
     text = "\n\n".join(part for part in (text or "").split("\n\n") if not part.startswith(">>>"))
-    text = re.sub(r"(?m)^ {4}([\w*, ]+):", r"- `\1`:", text)
+    text = re.sub(r"(?m)^ {4}(\w[\w, ]*): ", r"- `\1`: ", text)
     return re.sub(r"(?m)^ {8}", "  ", text)
 
 

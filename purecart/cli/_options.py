@@ -43,7 +43,7 @@ def _add_fields(
 ) -> None:
     """An option for each field of a class, with the help that a docstring has for it."""
     group = parser.add_argument_group(title)
-    helps = dict(re.findall(r"(?m)^    (\w+): (.*(?:\n {8}.*)*)", getdoc(documented) or ""))
+    helps = dict(re.findall(r"(?m)^    (\w+): (.*(?:\n {8}.*)*)", f"{getdoc(documented)}\n{getdoc(kind)}"))
     for field in fields(kind):
         if field.name in without:
             continue

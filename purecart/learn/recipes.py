@@ -55,9 +55,15 @@ def _whole(least: int, most: int = 2**62) -> Any:
 
 @frozen(kw_only=True, repr=False, getstate_setstate=False)
 class Recipe(PickledByName):
-    """How to grow a tree. `cart`, `id3` and `c45` make one and describe the fields.
+    """How to grow a tree. `cart`, `id3` and `c45` make one, and `attrs.evolve` makes variants.
 
-    `attrs.evolve` makes variants.
+    `cart` describes all the fields but these.
+
+    Attributes:
+        terms: How many features are summed in each candidate, as by `random_combinations`. `features` then
+            counts the candidates.
+        min_cases: The weight that two of a question's children need. It is the `min_leaf` of `c45`.
+        collapse: Whether to undo the subtrees that do not lower the training error, as `c45` does.
     """
 
     criterion: Criterion | SplitCriterion | None = None
@@ -81,13 +87,11 @@ class Recipe(PickledByName):
     monotonic_class: object = None
     shrink: float = field(default=1.0, validator=validator(options.real, 0, 1e6))
     features: Features = field(default=None, converter=_share, eq=_with_kind)
-    # How many features are summed in each candidate. `features` then counts the candidates.
     terms: int = field(default=1, validator=_whole(1, 2**60))
     seed: int | None = field(default=None, validator=optional(_whole(0)))
     select: Selector = highest_gain
     stop: Stop | None = None
     filters: tuple[Filter, ...] = field(default=(), converter=_tuple)
-    # The weight that two of a question's children need, and whether to undo subtrees that save no errors.
     min_cases: float = field(default=0.0, validator=validator(options.real))
     collapse: bool = field(default=False, validator=validator(options.instance, bool, "True or False"))
 
@@ -217,7 +221,7 @@ def cart(
         min_leaf_weight: The least weight in a leaf.
         min_gain: The least gain, weighted by the node's share of the root's weight, that a split needs.
         max_leaves: Grow best first, by weighted gain, up to this many leaves.
-        quantiles: Try only the gaps after the values that cut a node's weight into this many equal parts.
+        quantiles: Try only the thresholds that cut a node's weight into this many equal parts.
         thresholds: Try all "midpoints", one "random" threshold for each feature, those of "c45", or those
             that your own splitter gives.
         categories: Ask about "subsets" of a category's values or about "one_vs_rest", or give each value

@@ -67,10 +67,10 @@ class TreeEstimator(Estimator[Tree[object]]):
 class TreeClassifier(Classifier[Tree[object]], TreeEstimator):
     """A classification tree (Breiman et al., 1984), with the parameters of `DecisionTreeClassifier`.
 
-    X may hold text, dates and gaps, and y a column for each of several outputs or labels.
-    `criterion` may also be "misclassification", "twoing", "hellinger" or a
-    function. `categories`, `shrink` and `monotonic_class` are as in `cart`, and `n_jobs` limits the threads
-    for a large table. After `fit`, `model_` is the immutable `Tree`, and `recipe_` is what it was grown with.
+    X may hold text, dates and gaps, and y a column for each of several outputs or labels. `criterion` may
+    also be "misclassification", "twoing", "hellinger" or a function. `categories`, `shrink` and
+    `monotonic_class` are as in `cart`, and `n_jobs` limits the threads for a large table. After `fit`,
+    `model_` is the immutable `Tree`, and `recipe_` is what it was grown with.
 
     >>> tree = TreeClassifier(max_depth=1).fit([["rain"], ["sun"], ["snow"]], ["in", "out", "in"])
     >>> tree.predict([["sun"]]).tolist(), tree.model_

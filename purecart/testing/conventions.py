@@ -139,9 +139,11 @@ class Conventions(PickledByName):
 
 DEFAULT = Conventions()
 PURECART = Conventions(ties="first")
-_FOREIGN = Conventions(zero_gain="either", unseen="anywhere", tolerance=1e-9, guard=False)
+"""The conventions of purecart's own trees, which settle every tie."""
+RPART = Conventions(zero_gain="either", unseen="anywhere", tolerance=1e-9, guard=False)
+"""The conventions of R's rpart."""
 SCIKIT_LEARN = evolve(
-    _FOREIGN,
+    RPART,
     float32=True,
     resolution=1e-7,
     spreads=False,
@@ -149,9 +151,11 @@ SCIKIT_LEARN = evolve(
     drawn_sides=True,
     risk="impurity",
 )
-RPART = _FOREIGN
-LIGHTGBM = evolve(_FOREIGN, binned_above=0, placement="anywhere", tolerance=1e-5, l2=0.0, learning_rate=0.1)
+"""The conventions of scikit-learn's trees."""
+LIGHTGBM = evolve(RPART, binned_above=0, placement="anywhere", tolerance=1e-5, l2=0.0, learning_rate=0.1)
+"""The conventions of LightGBM at its default settings."""
 XGBOOST = evolve(LIGHTGBM, binned_above=256, comparison="<", float32=True, l2=1.0, learning_rate=0.3)
+"""The conventions of XGBoost at its default settings."""
 
 
 def restate(tree: Tree[Label], conventions: Conventions) -> Tree[Label]:

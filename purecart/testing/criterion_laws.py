@@ -71,6 +71,7 @@ def is_concave(criterion: Criterion, counts: Sequence[float]) -> None:
 
 
 CRITERION_LAWS = (is_bounded, is_zero_just_when_pure, is_symmetric, depends_on_shares_alone, is_concave)
+"""Every law of an impurity of classes, which `check_criterion` tries."""
 
 
 def check_criterion(

@@ -84,3 +84,4 @@ FOREST_LAWS: tuple[Callable[[ForestGrower, RawTable, Recipe], None], ...] = (
     forest_ignores_row_order,
     merging_is_associative,
 )
+"""Every law of a function that grows forests."""

@@ -62,7 +62,7 @@ def from_dicts(
     | `missing`    | optional | The child for a missing value, or null for all. By default, the heavier |
     | `unseen`     | optional | The child for a category in no group. By default, the heavier           |
     | `surrogates` | optional | A list of dicts of `feature`, `threshold` or `groups`, and `flipped`    |
-    | `prediction` | optional | The label, the value or a list of them                                     |
+    | `prediction` | optional | The label, the value or a list of them                                  |
     | `rows`       | optional | The number of training rows                                             |
     | `counts`     | optional | The weight of each of `data.classes`                                    |
 

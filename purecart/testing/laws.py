@@ -442,6 +442,7 @@ LAWS: tuple[Law, ...] = (
     ignores_other_rows,
     finds_columns_by_name,
 )
+"""Every law of a learner, which `check_learner` tries by default."""
 OF_WEIGHTS: tuple[Law, ...] = (ignores_weight_zero, counts_weight_as_copies, ignores_weight_scale)
 OF_PREDICTORS: tuple[Law, ...] = (predicts_new_rows, ignores_other_rows, finds_columns_by_name)
 OF_CHANGES = LAWS[LAWS.index(is_repeatable) :]

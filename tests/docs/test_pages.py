@@ -1,7 +1,9 @@
 """The generated pages are up to date, and the links between pages lead somewhere."""
 
+import ast
 import re
 from importlib import import_module
+from inspect import getdoc, isfunction
 from pathlib import Path
 
 import pytest
@@ -55,6 +57,17 @@ def test_the_api_reference_places_every_public_name_once():
     defined = reference.public(reference.statements("purecart.testing.strategies"))
     public += [f"testing.strategies.{name}" for name, node in defined.items() if reference.prose(node)]
     assert sorted(re.findall(r'<a id="purecart\.(.*?)">', reference.page())) == sorted(public)
+
+
+def test_the_api_reference_shows_the_function_that_each_name_stands_for():
+    for name in pc.__all__:
+        if isfunction(function := getattr(pc, name)):
+            assert ast.get_docstring(reference.definition("purecart", name)) == getdoc(function), name
+
+
+def test_a_colon_within_an_arguments_text_starts_no_new_item():
+    (node,) = ast.parse('def f():\n """F.\n\n Args:\n     a: One\n         and two: three.\n """').body
+    assert reference.prose(node) == "F.\n\nArgs:\n- `a`: One\n  and two: three."
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
