@@ -65,7 +65,7 @@ for one, other in zip(pc.preorder(ours.root), pc.preorder(theirs.root), strict=T
 print("same leaf for every row:", np.array_equal(pc.leaf_of(ours, points), pc.leaf_of(theirs, points)))
 
 # %% Greedy against beam search
-# With the same depth to spend, beam search makes fewer training errors. Here that carries over to new
+# At the same depth, beam search makes fewer training errors. Here that carries over to new
 # points, though it need not.
 _, axes = plt.subplots(1, 2, figsize=(9, 3.6), layout="constrained")
 for learner, ax in zip([pc.grow, pc.beam_search], axes, strict=True):
