@@ -28,6 +28,17 @@ class FollowUp:
     def take(self, rows: Ints) -> "FollowUp":
         return FollowUp(self.times[rows], self.events[rows], self.weights[rows])
 
+    def turns(self) -> tuple[Floats, Ints]:
+        """The events' distinct times, and each row's turn: 2k at the k-th, or 2k + 1 if censored after it.
+
+        A row that is censored at the time of an event outlived it.
+
+        >>> FollowUp(np.array([1.0, 2, 2, 3, 4]), np.array([0, 1, 0, 0, 1], bool), np.ones(5)).turns()
+        (array([2., 4.]), array([1, 2, 3, 3, 4]))
+        """
+        times = np.unique(self.times[self.events])
+        return times, 2 * times.searchsorted(self.times, "right") + ~self.events
+
     def as_rates(self) -> tuple[Floats, Floats]:
         """Targets and weights for a Poisson tree, with the cumulative hazard as each row's exposure.
 

@@ -11,6 +11,7 @@ import numpy as np
 from purecart._support.arrays import Bools, Floats, Ints
 from purecart.data.schema import Schema
 from purecart.learn.risks import row_losses, verdicts
+from purecart.metrics.histories import History, concordances
 from purecart.tree.counts import SparseMatrix
 from purecart.tree.model import Tree
 from purecart.tree.outline import outputs_of, sparse_outputs_of, verdicts_of
@@ -84,11 +85,24 @@ def probability_of(outputs: Floats | SparseMatrix, at: Ints, targets: Floats) ->
 
 def mean_area(outputs: Floats, targets: Floats, weights: Floats) -> float:
     """The mean over the rows' classes of each one's AUC against the rest. NaN if there is only one."""
-    present, width = np.flatnonzero(np.bincount(targets.astype(np.intp), weights)).tolist(), outputs.shape[1]
-    if len(present) < 2:
+    width = outputs.shape[1]
+    if not (judged := _judged(targets, weights, width)):
         return np.nan
-    judged = [1] if present == [0, 1] and width == 2 else present  # the two are equal
     return float(np.mean([area(outputs[:, k], targets == k, weights) if k < width else 0.5 for k in judged]))
+
+
+def mean_areas(history: History, targets: Floats, weights: Floats) -> Floats:
+    """`mean_area` at each step, for rows of the model's own classes."""
+    judged = _judged(targets, weights, history.outputs.shape[1]) or [0]  # which then has no pair
+    return np.asarray(np.mean([concordances(history, k, 1 * (targets != k), weights) for k in judged], 0))
+
+
+def _judged(targets: Floats, weights: Floats, width: int) -> list[int]:
+    """The classes whose AUCs are averaged."""
+    present: list[int] = np.flatnonzero(np.bincount(targets.astype(np.intp), weights)).tolist()
+    if len(present) < 2:
+        return []
+    return [1] if present == [0, 1] and width == 2 else present  # the two are equal
 
 
 def area(scores: Floats, is_positive: Bools, weights: Floats) -> float:

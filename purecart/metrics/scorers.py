@@ -14,9 +14,19 @@ from purecart._support.arrays import Floats, Ints, Labels
 from purecart.criteria import Criterion
 from purecart.data.dataset import Dataset
 from purecart.data.encode import unseen_classes
+from purecart.data.follow_up import FollowUp
 from purecart.data.schema import Schema
 from purecart.errors import OptionError
-from purecart.metrics.losses import Loss, brier_losses, log_losses, mean_area, mean_of, verdict_losses
+from purecart.metrics.histories import History, concordances
+from purecart.metrics.losses import (
+    Loss,
+    brier_losses,
+    log_losses,
+    mean_area,
+    mean_areas,
+    mean_of,
+    verdict_losses,
+)
 from purecart.metrics.probabilities import auc, brier, log_loss
 from purecart.metrics.regression import mae, mse, poisson_deviance
 from purecart.metrics.survival import concordance, concordance_of
@@ -48,6 +58,7 @@ class Score:
         loss: Each row's part, if the score is the mean of those.
         risk: The risk whose pruning path suits the score, or None for the tree's own.
         truth: What `measure` is given for each row of the data, if that is not the row's target.
+        at_each_step: `measure` for all the steps of a history, if there is a quicker way than one by one.
     """
 
     name: str
@@ -56,6 +67,7 @@ class Score:
     loss: Loss | None = None
     risk: Criterion | None = None
     truth: Floats | None = None
+    at_each_step: Callable[[History, Floats, Floats], Floats] | None = None
 
     def truth_in(self, targets: Floats) -> Floats:
         return targets if self.truth is None else self.truth
@@ -85,7 +97,7 @@ def score_of(metric: Metric, schema: Schema[object], data: Dataset[object], deci
     if name is None:
         return _by_trial(metric, schema, data, decide)
     if metric is auc:
-        return Score(name, mean_area, higher_is_better=True, risk=criteria.gini)
+        return Score(name, mean_area, higher_is_better=True, risk=criteria.gini, at_each_step=mean_areas)
     if metric is brier:
         return of_losses(name, brier_losses, criteria.gini)
     if metric is log_loss:
@@ -102,12 +114,20 @@ def _concordance(data: Dataset[object]) -> Score:
     if (seen := data.follow_up) is None:
         raise OptionError("score concordance is for data from survival()")
 
-    def measure(outputs: Floats, positions: Floats, exposures: Floats) -> float:
+    def outcomes(positions: Floats, exposures: Floats) -> FollowUp:
         rows = positions.astype(np.intp)
         own, shares = seen.take(rows), exposures / data.weights[rows]
-        return concordance_of(evolve(own, weights=own.weights * shares), outputs[:, 0])
+        return evolve(own, weights=own.weights * shares)
 
-    return Score("concordance", measure, higher_is_better=True, truth=np.arange(len(data), dtype=float))
+    def measure(outputs: Floats, positions: Floats, exposures: Floats) -> float:
+        return concordance_of(outcomes(positions, exposures), outputs[:, 0])
+
+    def at_each_step(history: History, positions: Floats, exposures: Floats) -> Floats:
+        own = outcomes(positions, exposures)
+        return concordances(history, 0, own.turns()[1], own.weights)
+
+    truth = np.arange(len(data), dtype=float)
+    return Score("concordance", measure, higher_is_better=True, truth=truth, at_each_step=at_each_step)
 
 
 def _by_trial(metric: Metric, schema: Schema[object], data: Dataset[object], decide: Decide) -> Score:

@@ -34,7 +34,7 @@ def concordance(time: object, event: object, risk: object, *, weights: object = 
 def concordance_of(rows: FollowUp, risks: Floats) -> float:
     if not rows.weights.any():
         return np.nan
-    turns = 2 * np.unique(rows.times, return_inverse=True)[1] + ~rows.events  # at one time, events come first
+    turns = rows.turns()[1]
     ranks, weights = np.unique(risks, return_inverse=True)[1], rows.weights / rows.weights.max()
 
     def falls(values: Ints) -> float:

@@ -17,6 +17,7 @@ from purecart._support.loading import Backend
 from purecart.criteria import Criterion
 from purecart.data.dataset import Dataset
 from purecart.learn.risks import node_risks
+from purecart.metrics.histories import History
 from purecart.metrics.losses import Loss, Losses
 from purecart.metrics.scorers import Score
 from purecart.pruning.schedules import Schedule, loops, schedules_of
@@ -27,6 +28,7 @@ from purecart.tree.outline import outputs_of, parents_of, shares_rows
 from purecart.trees import prediction
 
 BATCH = 8_000  # pairs of a row and a node: few enough to stay in the cache
+RANKINGS = 10  # of a row, that cost about as much as a pair of a row and a node in a History
 TERMS = 4  # Σw·e, Σw²·e and Σw²·e² over the finite losses e, and the number of infinite ones
 
 
@@ -65,6 +67,19 @@ class HeldOut(NamedTuple):
             else:
                 blends = np.stack([np.bincount(at, parts * own[nodes]) for own in outputs.T], 1, dtype=float)
                 yield blends.round(13) if self.tree.classes else blends  # or rounding would break AUC's ties
+
+    def history(self, backend: Backend, stop: Event) -> History | None:
+        """What `outputs` says, if rows are whole, and change leaves so seldom that this is quicker."""
+        if self.leaves is None or not len(self.rows):
+            return None
+        chosen = loops(backend, len(self.rows) * self.tree.n_nodes.bit_length())
+        room, batches = len(np.unique(self.steps)) * len(self.rows) / RANKINGS, []
+        for at, nodes in _climb(chosen, self.schedule, self.leaves):
+            if (room := room - len(at)) < 0:
+                return None
+            batches.append(np.array([at, nodes]))
+        at, nodes = np.concatenate(batches, axis=1)
+        return History(at, nodes, outputs_of(self.tree), self.schedule.starts, self.schedule.stops, stop)
 
     def along_path(self, found: Sequence[object]) -> Floats:
         """What was found for each of `outputs`, with a last axis for the trees of the whole table's path."""
@@ -123,7 +138,10 @@ class Judge:
             targets, weights = score.truth_in(self.data.targets)[fold.rows], self.data.weights[fold.rows]
             if factors := fold.tree.schema.prior_weights:
                 weights = weights * np.take(factors, targets.astype(np.intp))
-            yield fold.along_path([score.measure(said, targets, weights) for said in fold.outputs(stop)])
+            if score.at_each_step and (history := fold.history(self.backend, stop)):
+                yield score.at_each_step(history, targets, weights)[fold.steps]
+            else:
+                yield fold.along_path([score.measure(said, targets, weights) for said in fold.outputs(stop)])
 
     def _walk(
         self, whole: Tree[object], trees: Sequence[Tree[object]], tests: Sequence[Ints]

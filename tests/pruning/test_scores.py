@@ -8,7 +8,7 @@ from pytest import approx
 from sklearn import metrics as theirs
 
 import purecart as pc
-from purecart.pruning import validation
+from purecart.pruning import held_out, validation
 from tests.pruning.shapes import noisy
 
 NAMES, WEIGHTS = np.arange(120) % 3, [1, 2, 0, 0.5, 1] * 24
@@ -157,3 +157,27 @@ def test_the_second_look_judges_every_fold_if_the_backend_changes_before_it(monk
     expected, answers = pc.cross_validate(RISKS).note, iter(is_compiled)
     monkeypatch.setattr("purecart.pruning.fold_trees.compiles_growth", lambda *_: next(answers))
     assert "from 0.1344 to" in expected and pc.cross_validate(RISKS, workers=2).note == expected
+
+
+@pytest.mark.parametrize("classes", [2, 4, None])
+def test_a_ranking_score_is_the_same_from_the_history_as_step_by_step(classes, monkeypatch):
+    random = np.random.default_rng(0)
+    x, y = random.integers(0, 6, (120, 3)), random.integers(0, classes or 40, 120)
+    if classes:
+        data, recipe, score = pc.classification(x, y, weights=WEIGHTS), pc.cart(priors="balanced"), pc.auc
+    else:
+        data = pc.survival(x, y + x[:, 0], random.random(120) < 0.7, weights=WEIGHTS)
+        recipe, score = pc.cart(), pc.concordance
+    results = []
+    for rankings in (1e-9, np.inf):
+        monkeypatch.setattr(held_out, "RANKINGS", rankings)
+        results.append(pc.cross_validate(data, recipe, folds=np.arange(120) % 4, score=score))
+    assert len(results[0].table) > 10 and results[0].best == results[1].best
+    assert np.array(results[0].table) == approx(np.array(results[1].table), abs=1e-13)
+
+
+def test_a_fold_of_one_class_has_no_auc_in_the_history_either(monkeypatch):
+    data, names = pc.classification({"x": range(8)}, list("aaababbb")), [0, 0, 1, 1, 2, 2, 3, 3]
+    expected = pc.cross_validate(data, folds=names, score=pc.auc)
+    monkeypatch.setattr(held_out, "RANKINGS", 1e-9)
+    assert pc.cross_validate(data, folds=names, score=pc.auc) == expected
