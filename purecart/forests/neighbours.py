@@ -73,14 +73,18 @@ class Leaves:
 
     def neighbours(self, matrix: Floats) -> Iterator[Block]:
         """For the rows of an encoded table."""
-        starts = self.members.starts
         for run, reached in self.reached(matrix):
-            load = np.bincount(reached.nodes, self.members.sizes[reached.labels], len(reached.sizes))
-            ends = np.flatnonzero(np.diff(load.cumsum() // PAIRS)) + 1
-            for start, stop in pairwise([0, *ends.tolist(), len(load)]):
-                own = reached.take(np.arange(start, stop))
-                block = _pooled(own, self.members.take(own.labels, starts))
-                yield Block(slice(run.start + start, run.start + stop), block)
+            for rows, weights in self.met(reached):
+                yield Block(slice(run.start + rows.start, run.start + rows.stop), weights)
+
+    def met(self, reached: SparseMatrix) -> Iterator[Block]:
+        """The neighbours of rows whose leaves are known."""
+        starts = self.members.starts
+        load = np.bincount(reached.nodes, self.members.sizes[reached.labels], len(reached.sizes))
+        ends = np.flatnonzero(np.diff(load.cumsum() // PAIRS)) + 1
+        for start, stop in pairwise([0, *ends.tolist(), len(load)]):
+            own = reached.take(np.arange(start, stop))
+            yield Block(slice(start, stop), _pooled(own, self.members.take(own.labels, starts)))
 
     def reached(self, matrix: Floats) -> Iterator[tuple[slice, SparseMatrix]]:
         """Runs of rows, each as rows by nodes: the weight of each leaf that a row reaches, adding up to 1.

@@ -1,9 +1,10 @@
 """Survival curves, from the training rows that share a new row's leaves."""
 
 import numpy as np
+from attrs import evolve
 
 from purecart._support import options
-from purecart._support.arrays import Floats
+from purecart._support.arrays import Floats, Ints
 from purecart._support.loading import Backend
 from purecart.data.dataset import Dataset
 from purecart.data.follow_up import FollowUp
@@ -46,9 +47,14 @@ def predict_survival(
     asked = read_times("a time", as_column("times", times))
 
     def find(leaves: Leaves, matrix: Floats) -> Floats:
-        curves = np.empty((len(matrix), len(asked)))
-        for block in leaves.neighbours(matrix):
-            curves[block.rows] = kaplan_meier(seen, block.weights, asked)
+        event_times, members = last_first(seen, leaves.members)
+        pooled, curves = evolve(leaves, members=members), np.empty((len(matrix), len(asked)))
+        for run, reached in leaves.reached(matrix):
+            _, firsts, alike = np.unique(_kinds(reached), return_index=True, return_inverse=True)
+            blocks = pooled.met(reached.take(firsts))
+            curves[run] = np.concatenate([kaplan_meier(event_times, near, asked) for _, near in blocks])[
+                alike
+            ]
         return curves
 
     return for_rows(find, leaves_of(model, data, seen.weights, backend, workers), data, table)
@@ -65,21 +71,36 @@ def follow_up_for(model: Model[object], data: Dataset[object]) -> FollowUp:
     return data.follow_up
 
 
-def kaplan_meier(seen: FollowUp, groups: SparseMatrix, times: Floats) -> Floats:
-    """Groups by times: the product-limit estimate for each group, which is some of the rows, with weights.
+def _kinds(reached: SparseMatrix) -> Ints:
+    """A number for each row, which it shares with those that reach the same leaf and no other."""
+    kinds, is_whole = reached.classes + np.arange(len(reached.sizes)), reached.sizes == 1
+    kinds[is_whole] = reached.labels[reached.starts[is_whole]]
+    return kinds
 
-    Each event keeps the share of the weight at risk that comes after it. Events at one time may go one by
-    one, as their factors multiply to the usual one, but they go before the rows that are censored then.
+
+def last_first(seen: FollowUp, groups: SparseMatrix) -> tuple[Floats, SparseMatrix]:
+    """The events' times, latest first, and groups of rows with their weights added up by turn, likewise.
+
+    Turn 2k + 1 is then the event at the k-th of those times, and 2k the censoring just after it.
     """
-    owners = groups.nodes
-    order = np.lexsort((seen.events[groups.labels], -seen.times[groups.labels], owners))  # the last first
-    rows, weights = groups.labels[order], groups.weights[order]
-    is_event = seen.events[rows]
-    after = weights_before(groups._replace(weights=weights))[is_event]
+    times, turns = seen.turns()
+    width = 2 * len(times) + 1
+    labels = width - turns[groups.labels]
+    return times[::-1], SparseMatrix.of_cells(
+        groups.nodes, labels, groups.weights, (len(groups.sizes), width)
+    )
+
+
+def kaplan_meier(event_times: Floats, groups: SparseMatrix, times: Floats) -> Floats:
+    """Groups by times: the product-limit estimate for each group, given what `last_first` gives.
+
+    The events at a time keep the share of the weight at risk that comes after them.
+    """
+    events = np.flatnonzero(groups.labels & 1)
     with np.errstate(divide="ignore", over="ignore"):
-        logs = -np.log1p(weights[is_event] / after)
+        logs = -np.log1p(groups.weights[events] / weights_before(groups)[events])
     rising, back = np.unique(times, return_inverse=True)
     shape = len(groups.sizes), len(rising) + 1
-    cells = owners[is_event] * shape[1] + rising.searchsorted(seen.times[rows[is_event]])
+    cells = groups.nodes[events] * shape[1] + rising.searchsorted(event_times)[groups.labels[events] >> 1]
     curves: Floats = np.exp(np.bincount(cells, logs, shape[0] * shape[1]).reshape(shape).cumsum(axis=1))
     return curves[:, back]

@@ -12,7 +12,7 @@ from purecart.errors import ModelError
 from purecart.export.models import check_single
 from purecart.export.rulebook import rules
 from purecart.export.wording import counted, predicted
-from purecart.forests.survival import follow_up_for, kaplan_meier
+from purecart.forests.survival import follow_up_for, kaplan_meier, last_first
 from purecart.plot.canvas import DASHES, LINE_COLOURS, axes_for, legend
 from purecart.plot.lettering import name_axes
 from purecart.tree.counts import SparseMatrix
@@ -50,9 +50,8 @@ def survival(tree: Tree[object], data: Dataset[object], *, ax: Axes | None = Non
             continue
         own = rows[is_here]
         times = np.unique(np.append(0, seen.times[own]))
-        (curve,) = kaplan_meier(
-            seen, SparseMatrix(np.array([len(own)]), own, weights[is_here], len(data)), times
-        )
+        group = SparseMatrix.of_dense(weights[None, is_here])
+        (curve,) = kaplan_meier(*last_first(seen.take(own), group), times)
         colour, dash = LINE_COLOURS[turn % len(LINE_COLOURS)], DASHES[turn // len(LINE_COLOURS)]
         start = int(curve[0] < 1)  # events at time 0 are a drop from 1
         lines += ax.step([0] * start + [*times], [1] * start + [*curve], dash, where="post", color=colour)
