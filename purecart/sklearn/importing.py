@@ -1,6 +1,7 @@
 """Fitted scikit-learn trees and forests, as purecart models."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Protocol, overload
 
 import numpy as np
@@ -13,19 +14,17 @@ from sklearn.ensemble import (
 )
 from sklearn.tree import BaseDecisionTree
 
-from purecart._support.arrays import Floats
+from purecart._support.arrays import Array, Floats, Ints
 from purecart.criteria import squared_error
 from purecart.data.schema import Column, Schema
 from purecart.errors import ModelError, OptionError
 from purecart.learn.risks import row_losses
 from purecart.sklearn.indicators import impurity_unit, indicated
 from purecart.testing.conventions import SCIKIT_LEARN, Conventions
-from purecart.testing.imported import Imported
+from purecart.testing.imported import remembering
 from purecart.tree.forest import Forest, Model
-from purecart.tree.model import Tree
-from purecart.tree.nodes import FlatNode, unflatten
-from purecart.tree.questions import Partition, Question, Threshold
-from purecart.tree.summaries import ClassSummary, Summary, ValueSummary, VectorSummary
+from purecart.tree.model import Tree, from_packed
+from purecart.tree.packed import NOTHING, Packed, check, weight_fields
 
 FORESTS = (RandomForestClassifier, RandomForestRegressor, ExtraTreesClassifier, ExtraTreesRegressor)
 
@@ -118,73 +117,95 @@ def _schema(model: Any, features: Sequence[str] | None) -> Schema[object]:
 def _tree(
     source: Any, schema: Schema[object], conventions: Conventions, indicators: dict[str, tuple[int, int]]
 ) -> Tree[object]:
-    summaries = _vectors(source, schema, indicators) if schema.targets else _summaries(source, schema)
-    children = zip(source.children_left.tolist(), source.children_right.tolist(), strict=True)
-    arrays = (source.feature, source.threshold, source.missing_go_to_left)
-    asked = zip(*(array.tolist() for array in arrays), strict=True)
-    nodes = [
-        FlatNode(summary)
-        if pair[0] < 0
-        else FlatNode(summary, _question(source, node, schema, *question), pair)
-        for node, (summary, pair, question) in enumerate(zip(summaries, children, asked, strict=True))
-    ]
-    return Imported(unflatten(nodes), schema, conventions)
-
-
-def _summaries(source: Any, schema: Schema[object]) -> Sequence[Summary]:
-    rows, weights, values = source.n_node_samples.tolist(), source.weighted_n_node_samples, source.value[:, 0]
+    order, weights = _preorder(source), source.weighted_n_node_samples[:, None]
+    value: Array[Any] = NOTHING
+    spread: Array[Any] = NOTHING
     if schema.classes:
-        # It stores shares. Where they came from whole counts, rounding finds those again.
-        counts = values * weights[:, None]
-        are_whole = (np.rint(counts) / weights[:, None] == values).all(axis=1, keepdims=True)
-        return list(map(ClassSummary, rows, np.where(are_whole, np.rint(counts), counts).tolist()))
-    spreads = _as_spreads(_losses(source, schema), schema)
-    return list(map(ValueSummary, rows, weights.tolist(), values[:, 0].tolist(), spreads.tolist()))
+        weights = _counts(source.value[:, 0], weights)
+    else:
+        values, losses = _figures(source, schema, indicators)
+        value, spread = values[order], (np.sqrt(losses) if schema.loss == "squared_error" else losses)[order]
+    is_branch = source.children_left[order] >= 0
+    packed = Packed(
+        arity=2 * is_branch,
+        rows=source.n_node_samples[order],
+        **weight_fields(weights[order]),
+        value=value,
+        spread=spread,
+        **_questions(source, order[is_branch], schema),
+    )
+    return remembering(from_packed(check(packed, schema), schema), conventions)
 
 
-def _losses(source: Any, schema: Schema[object]) -> Floats:
-    impurity: Floats = np.nan_to_num(source.impurity, posinf=0).clip(min=0)
-    return 2 * impurity if schema.loss == "poisson" else impurity
+def _preorder(source: Any) -> Ints:
+    """The nodes' numbers, which follow the order in which they were grown."""
+    left, right, order, pending = source.children_left.tolist(), source.children_right.tolist(), [], [0]
+    while pending:
+        order.append(node := pending.pop())
+        if left[node] >= 0:
+            pending += right[node], left[node]
+    return np.array(order)
 
 
-def _as_spreads(losses: Floats, schema: Schema[object]) -> Floats:
-    return np.sqrt(losses) if schema.loss == "squared_error" else losses
+def _counts(shares: Floats, weights: Floats) -> Floats:
+    """Where shares came from whole counts, rounding finds those again."""
+    counts = shares * weights
+    are_whole = (np.rint(counts) / weights == shares).all(axis=1, keepdims=True)
+    return np.where(are_whole, np.rint(counts), counts)
 
 
-def _vectors(
+def _figures(
     source: Any, schema: Schema[object], indicators: dict[str, tuple[int, int]]
-) -> Sequence[Summary]:
-    weights = source.weighted_n_node_samples
+) -> tuple[Floats, Floats]:
+    """Each node's value and mean loss, with a column for each target if there are several."""
     if indicators:
         values = source.value[:, *np.transpose([*indicators.values()])]
-        losses = (values * (1 - values)).clip(min=0)
-    else:
-        values = source.value[:, :, 0]
-        losses = np.outer(_losses(source, schema), np.ones(values.shape[1]))
-        alone: Schema[object] = Schema((), loss=schema.loss)
-        # About a mean, a branch's loss is its children's, and that of their means from its own.
-        for node in np.flatnonzero((source.children_left >= 0) & (schema.loss != "absolute_error"))[::-1]:
-            pair = [source.children_left[node], source.children_right[node]]
-            losses[node] = (
-                weights[pair] / weights[node] @ (losses[pair] + row_losses(values[node], values[pair], alone))
-            )
-    figures = source.n_node_samples, weights, values, _as_spreads(losses, schema)
-    return list(map(VectorSummary, *(array.tolist() for array in figures)))
+        return values, (values * (1 - values)).clip(min=0)
+    losses = np.nan_to_num(source.impurity, posinf=0).clip(min=0) * (2 if schema.loss == "poisson" else 1)
+    if not schema.targets:
+        return source.value[:, 0, 0], losses
+    values, weights = source.value[:, :, 0], source.weighted_n_node_samples[:, None]
+    losses, alone = np.outer(losses, np.ones(values.shape[1])), Schema[object]((), loss=schema.loss)
+    # About a mean, a branch's loss is its children's, and that of their means from its own.
+    for level in reversed(_levels(source)) if schema.loss != "absolute_error" else ():
+        pair = np.array([source.children_left[level], source.children_right[level]])
+        apart = row_losses(values[level], values[pair], alone)
+        losses[level] = (weights[pair] / weights[level] * (losses[pair] + apart)).sum(axis=0)
+    return values, losses
 
 
-def _question(
-    source: Any, node: int, schema: Schema[object], feature: int, threshold: float, gaps_left: int
-) -> Question:
-    column, missing = schema.columns[feature], 1 - gaps_left
-    if not column.is_categorical:
-        return Threshold(column.name, SCIKIT_LEARN.boundary(threshold), missing)
-    # Its ways of storing a subset are private, so a copy of the node, alone, is asked about every category.
+def _levels(source: Any) -> list[Ints]:
+    """The branches at each depth."""
+    levels, level = [], np.zeros(1, np.intp)
+    while len(level := level[source.children_left[level] >= 0]):
+        levels.append(level)
+        level = np.append(source.children_left[level], source.children_right[level])
+    return levels
+
+
+def _questions(source: Any, branches: Ints, schema: Schema[object]) -> dict[str, Array[Any]]:
+    """The fields of Packed that hold some branches' questions."""
+    feature, missing = source.feature[branches], 1 - source.missing_go_to_left[branches]
+    terms = np.array([len(column.categories) for column in schema.columns])[feature]
+    is_partition = terms > 0
+    sides = [*map(partial(_sides, source), branches[is_partition], terms[is_partition])]
+    return {
+        "feature": feature,
+        "threshold": np.where(is_partition, 0, SCIKIT_LEARN.boundaries(source.threshold[branches])),
+        "missing": missing,
+        "unseen": missing * is_partition,
+        "terms": terms,
+        "term_key": np.concatenate([NOTHING, *(np.arange(len(own)) for own in sides)]),
+        "term_value": np.concatenate([NOTHING, *sides]),
+    }
+
+
+def _sides(source: Any, node: int, categories: int) -> Ints:
+    """Each category's child. How it stores a subset is private, so a copy of the node, alone, is asked."""
     make, arguments, state = source.__reduce__()
     records = state["nodes"][[node, node, node]]
     records["left_child"], records["right_child"] = (1, -1, -1), (2, -1, -1)
     stump = make(*arguments)
     stump.__setstate__({"max_depth": 1, "node_count": 3, "nodes": records, "values": state["values"][:3]})
-    codes = np.arange(len(column.categories), dtype=np.float32)
-    leaves = stump.apply(codes[:, None].repeat(len(schema.columns), axis=1))
-    groups = ([column.categories[code] for code in np.flatnonzero(leaves == leaf)] for leaf in (1, 2))
-    return Partition(column.name, groups, missing, missing)
+    codes = np.arange(categories, dtype=np.float32)
+    return np.asarray(stump.apply(codes[:, None].repeat(source.n_features, axis=1)) - 1)

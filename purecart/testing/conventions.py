@@ -8,6 +8,7 @@ import numpy as np
 from attrs import evolve, field, frozen
 from attrs.validators import optional
 
+from purecart._support.arrays import Floats
 from purecart._support.options import instance, one_of, real, validator, whole
 from purecart._support.pickling import PickledByName
 from purecart.data.schema import Column, Label, Schema, to_number
@@ -105,19 +106,19 @@ class Conventions(PickledByName):
 
     def boundary(self, threshold: float) -> float:
         """The greatest float64 that a threshold sends to the first child."""
-        if threshold == math.inf:
-            return threshold
-        if self.comparison == "<":
-            threshold = math.nextafter(threshold, -math.inf)
-        if not self.float32:
-            return threshold
+        return float(self.boundaries(np.asarray(threshold, float)))
+
+    def boundaries(self, thresholds: Floats) -> Floats:
+        """`boundary` for each of an array."""
         with np.errstate(over="ignore"):
-            below = np.float32(threshold)
-            if float(below) > threshold:
-                below = np.nextafter(below, np.float32(-np.inf))
-            above = float(np.nextafter(below, np.float32(np.inf)))
-            halfway = (max(float(below), -(2.0**128)) + min(above, 2.0**128)) / 2
-            return halfway if np.float32(halfway) == below else math.nextafter(halfway, -math.inf)
+            last = np.nextafter(thresholds, -np.inf) if self.comparison == "<" else thresholds
+            if self.float32:
+                below = last.astype(np.float32)
+                below = np.where(below > last, np.nextafter(below, np.float32(-np.inf)), below)
+                ends = np.array([below, np.nextafter(below, np.float32(np.inf))], float)
+                halfway = ends.clip(-(2.0**128), 2.0**128).sum(axis=0) / 2
+                last = np.where(halfway.astype(np.float32) == below, halfway, np.nextafter(halfway, -np.inf))
+        return np.where(thresholds == np.inf, np.inf, last)
 
     def read(self, question: Question, schema: Schema[object]) -> Question:
         """The question whose `x <= t` in float64 routes as `question` does under these conventions."""

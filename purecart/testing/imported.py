@@ -1,10 +1,10 @@
 """A tree from another learner, which remembers how that learner settles the details."""
 
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from purecart.data.schema import Label, Schema
 from purecart.testing.conventions import DEFAULT, Conventions
-from purecart.tree.model import Tree
+from purecart.tree.model import Tree, from_packed, packed_form
 from purecart.tree.nodes import Node
 
 Class = TypeVar("Class")
@@ -24,11 +24,14 @@ class Imported(Tree[Label]):
         return Imported(root, self.schema, self.conventions)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return remembering, (Tree(self.root, self.schema), self.conventions)
+        return remembering, (from_packed(packed_form(self), self.schema), self.conventions)
 
 
 def remembering(tree: Tree[Class], conventions: Conventions) -> Imported[Class]:
-    return Imported(tree.root, tree.schema, conventions)
+    """An equal tree that has some conventions. It builds no nodes."""
+    imported = from_packed(packed_form(tree), tree.schema, Imported)
+    object.__setattr__(imported, "conventions", conventions)
+    return cast(Imported[Class], imported)
 
 
 def conventions_of(tree: Tree[object], given: Conventions) -> Conventions:

@@ -123,9 +123,9 @@ def _fill(tree: Tree[Class], **fields: object) -> Tree[Class]:
     return tree
 
 
-def from_packed(packed: Packed, schema: Schema[Class]) -> Tree[Class]:
+def from_packed(packed: Packed, schema: Schema[Class], kind: type[Tree[Class]] = Tree) -> Tree[Class]:
     """A tree from a packed form that is known to be valid."""
-    return _fill(object.__new__(Tree), schema=schema, _packed=packed, _make_root=None, _made={})
+    return _fill(object.__new__(kind), schema=schema, _packed=packed, _make_root=None, _made={})
 
 
 def with_lazy_root(tree: Tree[Class], make: Callable[[], Node]) -> Tree[Class]:
