@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
@@ -18,9 +17,8 @@ from purecart.pruning.cutting import cut, kept_branches
 from purecart.pruning.reduced_error import reduce_error
 from purecart.tree.encoding import encode_for
 from purecart.tree.model import Tree
-from purecart.tree.nodes import Leaf, Node, children_of, fold, preorder, with_children
-from purecart.tree.outline import parents_of, verdicts_of
-from purecart.tree.recursion import Step, descend, unfold
+from purecart.tree.nodes import Node, preorder
+from purecart.tree.outline import are_branches, depths_of, ends_of, parents_of, verdicts_of
 from purecart.tree.summaries import Summary
 
 
@@ -70,13 +68,8 @@ def prune_to_depth(tree: Tree[Label], *, max_depth: int) -> Tree[Label]:
     >>> prune_to_depth(pc.grow(pc.iris()), max_depth=2) == pc.grow(pc.iris(), pc.cart(max_depth=2))
     True
     """
-
-    def step(seed: tuple[Node, int]) -> Step[tuple[Node, int], Node]:
-        node, room = seed
-        below = [(child, room - 1) for child in children_of(node)] if room else []
-        return descend(below, partial(with_children, node))
-
-    return with_pruned(tree, unfold(step, (_checked(tree).root, options.whole("max_depth", max_depth, 0))))
+    is_shallow = depths_of(_checked(tree)) < options.whole("max_depth", max_depth, 0)
+    return cut(tree, parents_of(tree), are_branches(tree) & is_shallow)
 
 
 def prune_reduced_error(tree: Tree[Label], data: Dataset[object]) -> Tree[Label]:
@@ -107,14 +100,9 @@ def merge_leaves(tree: Tree[Label]) -> Tree[Label]:
     verdicts = verdicts_of(_checked(tree))
     if tree.schema.targets:  # a number stands for each distinct row of values
         verdicts = np.unique(verdicts, axis=0, return_inverse=True)[1].ravel().astype(float)
-    verdict = _lookup(tree, verdicts)
-
-    def combine(node: Node, children: tuple[Node, ...]) -> Node:
-        are_leaves = all(isinstance(child, Leaf) for child in children)
-        agree = are_leaves and len({verdict(child.summary) for child in children}) == 1
-        return with_children(node, () if agree else children)
-
-    return with_pruned(tree, fold(combine, tree.root))
+    parents = parents_of(tree)
+    dissents = (verdicts != verdicts[parents + 1]).cumsum()  # from the first of the siblings
+    return cut(tree, parents, dissents[ends_of(tree) - 1] > dissents)
 
 
 def with_pruned(tree: Tree[Label], root: Node) -> Tree[Label]:

@@ -155,6 +155,12 @@ def test_merging_goes_on_upwards():
     assert pc.merge_leaves(tree).root == leaf(9, 4)
 
 
+def test_merging_keeps_every_branch_above_leaves_that_differ():
+    differ = branch(leaf(3, 0), leaf(0, 1))
+    tree = pc.Tree(branch(branch(leaf(2, 0), leaf(1, 0)), branch(leaf(1, 0), differ)), SCHEMA)
+    assert pc.merge_leaves(tree).root.children == (leaf(3, 0), tree.root.children[1])
+
+
 def test_depth_is_no_limit():
     tree = chain(100_000)
     path = pc.pruning_path(tree, risk=pc.gini)
