@@ -120,7 +120,8 @@ def contributions_to(model: Model[object], matrix: Floats) -> Contributions:
         outputs = ballots(outputs, forest) * (weight / forest.total_weight)
         baseline += outputs[0]
         for rows, features, changes in _changes(tree, ends, places, outputs):
-            np.add.at(values, (rows, features), changes)
+            cells = (rows * values.shape[1] + features)[:, None] * len(baseline) + np.arange(len(baseline))
+            np.add.at(values.ravel(), cells.ravel(), changes.ravel())  # several times as fast on one axis
     if model.classes or model.schema.targets:
         return Contributions(model.features, baseline, values, model.classes, model.schema.targets)
     return Contributions(model.features, np.array(baseline[0]), values.squeeze(2).copy())
@@ -149,9 +150,9 @@ def _changes(
     while (is_climbing := nodes > 0).any():
         rows, nodes, shares = rows[is_climbing], nodes[is_climbing], shares[is_climbing]
         above = parents[nodes]
-        change = (outputs[places[nodes]] - outputs[places[above]]) * shares[:, None]
+        change = (outputs.take(places[nodes], 0) - outputs.take(places[above], 0)) * shares[:, None]
         for term in range(counts[above].max()):
             has_it = np.flatnonzero(counts[above] > term)
             mention = starts[above[has_it]] + term
-            yield rows[has_it], features[mention], change[has_it] * parts[mention, None]
+            yield rows[has_it], features[mention], change.take(has_it, 0) * parts[mention, None]
         nodes = above

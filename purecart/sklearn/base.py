@@ -30,7 +30,7 @@ from purecart.sklearn.parameters import Categorical, ClassWeight, MaxFeatures
 from purecart.tree.encoding import encode_for
 from purecart.tree.forest import Forest, trees_of
 from purecart.tree.model import Tree
-from purecart.tree.outline import parents_of
+from purecart.tree.outline import depths_of, parents_of
 from purecart.trees.prediction import leaf_of, outputs, predictions
 from purecart.trees.reading import classification, regression
 
@@ -198,12 +198,14 @@ class Estimator(BaseEstimator, ABC, Generic[Fitted]):  # type: ignore[misc]
 
 
 def _climb(tree: Tree[object], leaves: Ints) -> sparse.csr_matrix:
-    parents, steps = parents_of(tree), [np.array([np.arange(len(leaves)), leaves])]
-    while steps[-1].size:
-        rows, nodes = steps[-1][:, steps[-1][1] > 0]
-        steps.append(np.array([rows, parents[nodes]]))
-    rows, nodes = np.concatenate(steps, axis=1)
-    return sparse.csr_matrix((np.ones_like(rows), (rows, nodes)), shape=(len(leaves), tree.n_nodes))
+    """Each row's path is written from its leaf backwards."""
+    parents, bounds = parents_of(tree), np.append(0, (depths_of(tree)[leaves] + 1).cumsum())
+    paths, places, nodes = np.zeros(bounds[-1], np.int32), bounds[1:] - 1, leaves
+    while len(nodes):
+        paths[places] = nodes
+        climbing = np.flatnonzero(nodes)
+        places, nodes = places[climbing] - 1, parents[nodes[climbing]]
+    return sparse.csr_matrix((np.ones(len(paths), np.intp), paths, bounds), (len(leaves), tree.n_nodes))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
