@@ -73,10 +73,11 @@ def near_deviance(z: Number) -> Number:
 
 def mean_deviance(targets: Numbers, weights: Numbers, shrink: float, mean: float) -> float:
     """The mean Poisson deviance of `targets · shrink`."""
-    total = half = 0.0
+    total = half = own = 0.0
     for i in range(len(targets)):
-        total += weights[i]
-        half += weights[i] * excess_deviance((targets[i] * shrink - mean) / mean)
+        if not i or targets[i] != targets[i - 1]:  # counts repeat, and a logarithm is slow
+            own = excess_deviance((targets[i] * shrink - mean) / mean)
+        total, half = total + weights[i], half + weights[i] * own
     return 2 * mean * (half / total)
 
 

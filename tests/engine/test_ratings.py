@@ -12,7 +12,7 @@ def first_question(data, backend="compiled", **options):
     return pc.grow(data, pc.cart(max_depth=1, **options), backend=backend).root.question
 
 
-def awkward_problem(seed, classes):
+def awkward_problem(seed, classes, criterion):
     """A column with wide bins, and targets whose best cut is often beside a few odd rows at one end."""
     rng = np.random.default_rng(seed)
     x = np.arange(float(rng.integers(200, 900)))
@@ -22,6 +22,8 @@ def awkward_problem(seed, classes):
     y[len(x) // 2] = y[0] * 1.01
     weights = [None, rng.integers(1, 4, len(x)), rng.random(len(x)) + 0.1][seed % 3]
     x = np.where(rng.random(len(x)) < rng.choice([0, 0.1]), np.nan, x * rng.choice([-1, 1]))
+    if criterion is pc.poisson:
+        y = np.exp(y) if seed % 2 else rng.poisson(np.exp(y - 0.5))
     if not classes:
         return x, lambda columns: pc.regression(columns, y, weights=weights)
     labels = np.digitize(abs(y), [0.2, 0.5, 2.5][1 - classes :])
@@ -29,12 +31,13 @@ def awkward_problem(seed, classes):
 
 
 @pytest.mark.parametrize(
-    ("classes", "criterion"), [(0, None), (2, pc.gini), (4, pc.gini), (2, pc.entropy), (4, pc.entropy)]
+    ("classes", "criterion"),
+    [(0, None), (0, pc.poisson), (2, pc.gini), (4, pc.gini), (2, pc.entropy), (4, pc.entropy)],
 )
 def test_a_bins_bound_is_never_below_its_best_cut(classes, criterion):
     # A later column holds just the best cut. It would win if the bound fell short by more than a tie.
     for seed in range(120):
-        x, data_of = awkward_problem(seed, classes)
+        x, data_of = awkward_problem(seed, classes, criterion)
         options = {"criterion": criterion, "min_leaf": 1 if seed % 5 else 4}
         best = first_question(data_of({"x": x}), "definition", **options)
         rival = np.where(np.isnan(x), best.missing, x > best.value)
@@ -73,3 +76,13 @@ def test_an_ordered_category_may_declare_values_that_no_row_has(declared):
     columns = pd.DataFrame({"size": pd.Categorical(codes, range(declared), ordered=True), "noise": codes % 7})
     data = pc.regression(columns, np.sin(9 * codes / declared) + rng.normal(size=400) / 9)
     assert_backends_agree(data, pc.cart(max_depth=3))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_pairs_score_subsets_of_categories_as_the_criterion_does(seed):
+    rng = np.random.default_rng(seed)
+    y = rng.integers(0, 40, 150)
+    words = np.array([*"abcdefgh", None])[(y + rng.integers(0, 3, len(y))) % (8 + seed % 2)]
+    weights = 10.0 ** rng.integers(-6, 6, len(y)) if seed > 1 else None
+    data = pc.classification({"word": words.tolist()}, y, weights=weights)
+    assert_backends_agree(data, pc.cart(min_leaf=1 + 9 * (seed % 3)))

@@ -17,6 +17,7 @@ from purecart._engine.growth.setup.columns import columns_of
 from purecart._engine.growth.setup.roots import roots_of
 from purecart._engine.growth.setup.specialising import Uncompilable, specialise
 from purecart._engine.growth.workspace import Job, Work
+from purecart._rules.estimates import POISSON
 from purecart._support.threads import Report, unreported, worker_count
 from purecart.learn.training import Draw, Training
 from purecart.tree.packed import Packed
@@ -79,10 +80,12 @@ def _cases(work: Work) -> Case:
         Case.MEDIANS: work.vectors.ranks.size,
         Case.REAL_WEIGHTS: not work.roots.is_whole,
         Case.ENTROPY if has_logarithms else Case.GINI: work.classes and work.strategy.is_rated,
+        Case.RATES: work.recipe.loss == POISSON and work.strategy.is_rated,
         Case.MISSING: work.recipe.terms > 1 or work.table.columns["has_missing"].any(),
         Case.FILTERED: has_restrictions(work),
         Case.GUARDED | Case.FILTERED: work.recipe.is_guarded.any(),
         Case.CATEGORIES: len(work.groups.starts),
+        Case.PAIRS: len(work.groups.starts) and work.strategy.counts_pairs,
         Case.DERIVED: is_derived,
         Case.RANDOM: work.recipe.is_random,
         Case.TERMS: work.recipe.terms > 1 or work.table.columns["kind"].any(),

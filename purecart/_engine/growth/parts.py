@@ -29,9 +29,11 @@ class Case(Flag):
     REAL_WEIGHTS = auto()
     GINI = auto()
     ENTROPY = auto()
+    RATES = auto()
     MISSING = auto()
     FILTERED = auto()  # some cuts are struck out or discounted
     CATEGORIES = auto()
+    PAIRS = auto()  # subsets of categories under Gini
     GUARDED = auto()
     DERIVED = auto()  # sums of features, or random thresholds
     RANDOM = auto()

@@ -124,6 +124,7 @@ def _measure_values(work: Work, job: Job) -> float:
     at.shrink, at.centre, at.stretch, at.scale = frame_of(
         work.recipe.loss, node.value, at.unit, work.recipe.unit
     )
+    at.sum *= at.stretch
     at.lowest, at.highest = residual_of(work, targets[0]), residual_of(work, targets[-1])
     at.runs, at.mass, at.reach = 2, node.weight, max(-at.lowest, at.highest)
     # Cells lose the spread within them, which only these two losses can do without.

@@ -113,8 +113,7 @@ class Lookup(NamedTuple):
 
     pairs: Array[np.uint16]  # see networks.py
     networks: Ints
-    positions: Codes  # 0, 1, 2, ...
-    lane_numbers: Ints  # likewise
+    lane_numbers: Codes
 
 
 class TreeRows(NamedTuple):
@@ -202,7 +201,6 @@ class BinScratch(NamedTuple):
     masses: Floats
     bounds: Floats
     opened: Codes
-    of_rows: Array[np.uint8]
 
 
 class GroupScratch(NamedTuple):
@@ -212,7 +210,7 @@ class GroupScratch(NamedTuple):
     order: Codes
     sides: Array[np.uint8]
     table: Floats
-    subset_losses: Floats
+    by_subset: Floats  # losses, and then what they are made of
     by_category: Array[np.void]
 
 

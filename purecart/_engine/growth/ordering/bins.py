@@ -11,7 +11,7 @@ from purecart._engine.growth.ordering.entries import ROW, add_cell, enter_row
 from purecart._engine.growth.ordering.sorting import sort_codes
 from purecart._engine.growth.parts import Case, part, part_for
 from purecart._engine.growth.scoring.scans import cleared
-from purecart._engine.growth.setup.columns import BINS, MISSING_BIN
+from purecart._engine.growth.setup.columns import BINS, CATEGORY, MISSING_BIN
 from purecart._engine.growth.workspace import MISSING, Job, Work
 from purecart._engine.numba.compiler import inline, wide
 from purecart._engine.numba.lanes import LANES, load
@@ -25,8 +25,8 @@ AHEAD = 16  # rows, whose bins are on their way from memory
 
 @inline
 def find_signs(work: Work, job: Job) -> None:
-    """Make a run of the negative residuals, and one of the rest."""
-    targets, low, high = own(work.tree.targets, job), 0, wide(job.size)
+    """Make a run of the negative residuals, and one of the rest. Only wide bins need the two apart."""
+    targets, low, high = own(work.tree.targets, job), 0, 0 if work.recipe.is_random else wide(job.size)
     while low < high:
         middle = (low + high) >> 1
         low, high = (middle + 1, high) if targets[middle] * work.at.shrink < work.at.centre else (low, middle)
@@ -80,9 +80,6 @@ def _count(work: Work, job: Job, index: int, tallies: Any, sums: Any, masses: An
     is_full = at.batched > LANES // 2
     rows, weights = onward(work.tree.rows, first), onward(work.tree.weights, first)
     targets = onward(work.tree.targets, first)
-    if work.recipe.is_random:  # the bins are the sides of this node's thresholds
-        rows, binned = onward(work.lookup.positions, run.start), work.bins.of_rows
-        width, columns = LANES, load(work.lookup.lane_numbers, 0)
     shrink, centre, scale = at.shrink, at.centre, at.stretch
     factor, whole = run.factor, 1.0 * work.roots.is_whole
     for i in range(run.end - run.start):
@@ -109,8 +106,9 @@ def sequence_of_bins(work: Work, job: Job, lane: int) -> int:
     """
     at, feature, opened, count = work.at, work.batch.columns[lane], work.bins.opened, 0
     column, bounds = work.table.columns[feature], onward(work.bins.bounds, lane)
-    ceiling = work.batch.ceilings[lane]  # infinite if the column was not rated: no bin is then below the bar
-    bar = min(at.floor - TIE * at.loss - at.margin, ceiling) if ceiling < np.inf else np.nan
+    ceiling = work.batch.ceilings[lane]  # infinite if the column was not rated
+    is_all_open = ceiling == np.inf or column.kind == CATEGORY  # no bin is below a bar of NaN
+    bar = np.nan if is_all_open else min(at.floor - TIE * at.loss - at.margin, ceiling)
     bins, has_wide = (2, False) if work.recipe.is_random else (wide(column.bins), column.has_wide > 0)
     for index in range(bins):
         opened[count] = index

@@ -5,11 +5,9 @@ import numpy as np
 from purecart._engine.growth.ordering.entries import enter_rows, position
 from purecart._engine.growth.ordering.sorting import sort_by_value
 from purecart._engine.growth.parts import Case, part_for
-from purecart._engine.growth.setup.columns import MISSING_BIN
 from purecart._engine.growth.workspace import BATCH, Job, Work
-from purecart._engine.numba.compiler import inline, wide
-from purecart._engine.numba.lanes import LANES, everywhere, load, maximum, minimum, store, take, where
-from purecart._engine.numba.views import onward, own, stretch
+from purecart._engine.numba.compiler import inline
+from purecart._engine.numba.views import own, stretch
 from purecart._rules import keys
 from purecart._rules.conventions import midpoint, random_threshold
 from purecart._support.arrays import Codes
@@ -42,7 +40,7 @@ def sequence_of_values(work: Work, job: Job, turn: int) -> int:
         sequence[present] = work.scratch.moves[missing] = i
         present, missing = present + (not np.isnan(values[i])), missing + np.isnan(values[i])
     if work.recipe.is_random:
-        work.batch.thresholds[BATCH] = threshold = _draw_threshold(work, job, at.feature, turn, low, high)
+        work.batch.thresholds[BATCH] = threshold = draw_threshold(work, job, at.feature, turn, low, high)
         for i in range(job.size):
             values[i] = values[i] > threshold
     sort_by_value(work, values, stretch(sequence, 0, present))
@@ -55,32 +53,10 @@ def sequence_of_values(work: Work, job: Job, turn: int) -> int:
 
 
 @inline
-def _draw_threshold(work: Work, job: Job, feature: int, turn: int, low: float, high: float) -> float:
+def draw_threshold(work: Work, job: Job, feature: int, turn: int, low: float, high: float) -> float:
     return random_threshold(
         low, high, work.table.columns[feature].grain, keys.uniform(job.key, keys.THRESHOLD, turn)
     )
-
-
-@part_for(Case.RANDOM)
-def cut_batch(work: Work, job: Job, first_turn: int, end_turn: int) -> None:
-    """Draw a threshold for each column of the batch, and put each row in the bin of its side."""
-    rows, values, columns = own(work.tree.rows, job), work.scratch.values, load(work.batch.columns, 0)
-    low, high = everywhere(np.inf), everywhere(-np.inf)
-    for i in range(job.size):
-        numbers = take(work.table.numbers[rows[i]], columns)
-        store(values, i * LANES, numbers)
-        low, high = minimum(numbers, low), maximum(numbers, high)
-    for turn in range(first_turn, end_turn):
-        lane = work.batch.lanes[turn]
-        if lane < BATCH:
-            work.batch.thresholds[lane] = _draw_threshold(
-                work, job, work.batch.columns[lane], turn, low[lane], high[lane]
-            )
-    thresholds = load(work.batch.thresholds, 0)
-    for i in range(job.size):
-        numbers = load(values, i * LANES)
-        bins = where(numbers > thresholds, 1, where(numbers >= -np.inf, 0, MISSING_BIN))
-        store(work.bins.of_rows, i * LANES, bins)
 
 
 @part_for(Case.DERIVED)
@@ -100,14 +76,3 @@ def settle_derived(work: Work, sequence: Codes, cut: int, lane: int, asks_missin
         for i in range(at.size):
             term = work.lists.terms[question.first_term + i]
             term.key, term.value = work.scratch.candidates[i], work.scratch.coefficients[i]
-
-
-@inline
-def code_below(work: Work, feature: int, threshold: float) -> int:
-    """A column's highest code whose value is at most a threshold."""
-    levels = onward(work.table.levels, work.table.starts[feature])
-    low, span = 0, wide(work.table.columns[feature].missing_code)
-    while span > 1:
-        low += (span >> 1) * (levels[low + (span >> 1)] <= threshold)
-        span -= span >> 1
-    return low

@@ -7,18 +7,19 @@ whose ceiling is below another's floor cannot win.
 import numpy as np
 
 from purecart._engine.growth.ordering.bins import count_batch, find_signs
-from purecart._engine.growth.ordering.derived import cut_batch
 from purecart._engine.growth.ordering.sequences import is_constant, note_constant
+from purecart._engine.growth.ordering.sides import cut_batch
 from purecart._engine.growth.parts import part
 from purecart._engine.growth.rating.large_nodes import rate_bins
 from purecart._engine.growth.rating.small_nodes import rate_batch, sort_batch, weigh_rows
-from purecart._engine.growth.scoring.scans import ROUNDING
+from purecart._engine.growth.scoring.scans import NEAR, ROUNDING
 from purecart._engine.growth.setup.columns import BINS, CATEGORY
 from purecart._engine.growth.workspace import ALONE, BATCH, BINNED, SORTED, Job, Work
 from purecart._engine.numba.compiler import inline, wide
 from purecart._engine.numba.lanes import LANES, everywhere, store
 from purecart._engine.numba.views import stretch
 from purecart._rules import keys
+from purecart._rules.estimates import POISSON
 
 EXACT_UP_TO = 2**20  # rows times weight, below which the rounding of summed residuals cannot break a tie
 
@@ -37,6 +38,7 @@ def choose_method(work: Work, job: Job) -> None:
     is_exact = (
         (at.method == SORTED)
         & work.roots.is_whole
+        & (work.recipe.loss != POISSON)
         & ((work.classes > 0) | (job.size * at.mass < EXACT_UP_TO))
     )
     if at.is_rated and not is_exact:
@@ -51,12 +53,14 @@ def _margin(work: Work, job: Job) -> float:
     """A bound on a rating's error. It subtracts weights, and takes the sum of the residuals to be 0."""
     at, contrast = work.at, work.at.mass / work.roots.lightest
     if work.classes and work.roots.is_whole:  # bins are exact, so only going through them rounds
-        return float(ROUNDING * 4 * BINS * at.runs * at.mass)
+        return float(ROUNDING * 4 * (2 if work.recipe.is_random else BINS) * at.runs * at.mass)
     rounding = ROUNDING * job.size * (np.sqrt(contrast) if work.roots.is_whole else contrast)
     if work.classes:
         return float(rounding * at.mass)
-    drift = abs(at.sum) / np.sqrt(work.roots.lightest)
-    return float(rounding * at.loss + drift * (drift + 2 * np.sqrt(abs(at.loss))))
+    drift, squares, slope = abs(at.sum) / np.sqrt(work.roots.lightest), abs(at.loss), 1.0
+    if work.recipe.loss == POISSON:  # its bounds err no more than a few times what a variance's gain would
+        squares, slope = squares * (1 + at.highest / 3), 4.0
+    return float(slope * (rounding * squares + drift * (drift + 2 * np.sqrt(squares))))
 
 
 @inline
@@ -102,6 +106,8 @@ def fill_batch(work: Work, job: Job, first: int) -> int:
         if work.recipe.is_random:
             at.bins, at.has_wide = 2, False
             cut_batch(work, job, first, turn)
+        elif is_binned:
+            count_batch(work, job)
         _rate(work, job, not is_extra or is_binned)
     return turn
 
@@ -124,9 +130,10 @@ def _rate(work: Work, job: Job, tries_all: bool) -> None:
     """
     at, batch, is_rated = work.at, work.batch.columns, work.at.is_rated > 0
     if at.method == BINNED:
-        count_batch(work, job)
         if is_rated:
             rate_bins(work, job)
+        is_precise = (work.recipe.loss != POISSON) & (2 * at.margin < NEAR * at.loss)
+        at.is_scanned = work.recipe.is_random & is_rated & is_precise & (not at.has_missing)
     else:
         sort_batch(work, job)
         is_rated = is_rated and not len(work.roots.x_log_x)
@@ -136,9 +143,14 @@ def _rate(work: Work, job: Job, tries_all: bool) -> None:
     # A column with no cut has none further down, unless a random threshold merely left a side too small.
     is_lasting = not work.recipe.is_random or work.limits.min_leaf == 1
     for lane in range(at.batched):
-        if not is_rated or work.table.columns[batch[lane]].kind == CATEGORY:
+        column, is_blank = work.table.columns[batch[lane]], work.batch.ceilings[lane] == -np.inf
+        # The cuts along a category's codes are all its subsets only if it has two values, or one here.
+        is_chain = (
+            (column.kind != CATEGORY) | (column.missing_code <= 2) | is_blank & (work.limits.min_leaf == 1)
+        )
+        if not (is_rated and is_chain):
             work.batch.ceilings[lane] = np.inf
             continue
         if tries_all:
             at.floor = max(at.floor, work.batch.floors[lane] - at.margin)
-        note_constant(work, job, batch[lane], (work.batch.ceilings[lane] == -np.inf) & is_lasting)
+        note_constant(work, job, batch[lane], is_blank & is_lasting)

@@ -6,6 +6,7 @@ import numpy as np
 
 from purecart._engine.growth.ordering.bins import PLANE
 from purecart._engine.growth.parts import Case, part_for
+from purecart._engine.growth.rating.deviance import least_gain, most_gain
 from purecart._engine.growth.setup.columns import BINS
 from purecart._engine.growth.workspace import Job, Work
 from purecart._engine.numba.compiler import inline
@@ -23,13 +24,19 @@ from purecart._engine.numba.lanes import (
     where,
 )
 from purecart._engine.numba.views import onward
+from purecart._rules.estimates import POISSON
 from purecart.criteria import LOG_2
+
+# The least and the most that the cut at a bin's right edge gains, and the most that any inside it does.
+Bounds = tuple[Lanes, Lanes, Lanes]
 
 
 @inline
 def rate_bins(work: Work, job: Job) -> None:
     """Bound each bin, its edges included. A column's best edge is its floor; its best bound, its ceiling."""
-    if not work.classes:
+    if work.recipe.loss == POISSON:
+        _rate_by_deviance(work, job)
+    elif not work.classes:
         _rate_by_variance(work, job)
     elif len(work.roots.x_log_x):
         _rate_by_entropy(work, job)
@@ -40,6 +47,11 @@ def rate_bins(work: Work, job: Job) -> None:
 @part_for(Case.VALUES)
 def _rate_by_variance(work: Work, job: Job) -> None:
     _rate(work, job, _by_variance)
+
+
+@part_for(Case.RATES)
+def _rate_by_deviance(work: Work, job: Job) -> None:
+    _rate(work, job, _by_deviance)
 
 
 @part_for(Case.GINI)
@@ -53,8 +65,7 @@ def _rate_by_entropy(work: Work, job: Job) -> None:
 
 
 @inline
-def _rate(work: Work, job: Job, pass_bin: Callable[[Work, int, Lanes, Lanes], tuple[Lanes, Lanes]]) -> None:
-    """`pass_bin` gives the gain at a bin's right edge, and a bound on the gains inside it."""
+def _rate(work: Work, job: Job, pass_bin: Callable[[Work, int, Lanes, Lanes], Bounds]) -> None:
     at, bounds, least, size = work.at, work.bins.bounds, work.limits.min_leaf, float(job.size)
     floor, ceiling, columns = everywhere(-np.inf), everywhere(-np.inf), load(work.batch.columns, 0) * BINS
     for run in range(at.runs):
@@ -68,10 +79,14 @@ def _rate(work: Work, job: Job, pass_bin: Callable[[Work, int, Lanes, Lanes], tu
             for run in range(at.runs):
                 tally += load(work.bins.tallies, run * PLANE + cell)
                 mass += _mass_in(work, run, cell)
-            gain, inside = pass_bin(work, cell, left, mass)
+            least_at_edge, most_at_edge, inside = pass_bin(work, cell, left, mass)
             bound, later = edge, size - rows
             left, rows = left + mass, rows + as_floats(tally >> 32)
-            edge = where(minimum(rows, size - rows) >= least, gain, -np.inf)
+            is_cut = minimum(rows, size - rows) >= least
+            floor, edge = (
+                maximum(floor, where(is_cut, least_at_edge, -np.inf)),
+                where(is_cut, most_at_edge, -np.inf),
+            )
             bound = maximum(bound, edge)
             if at.has_wide:
                 is_wide = take(onward(work.table.is_wide, step % BINS), columns) > 0
@@ -79,7 +94,7 @@ def _rate(work: Work, job: Job, pass_bin: Callable[[Work, int, Lanes, Lanes], tu
                 bound = maximum(bound, where(may_hold, inside, -np.inf))
             bound = where(mass > 0, bound, -np.inf)
             store(bounds, cell, maximum(bound, load(bounds, cell)) if missing_first and step >= 0 else bound)
-            floor, ceiling = maximum(floor, edge), maximum(ceiling, bound)
+            ceiling = maximum(ceiling, bound)
     store(work.batch.floors, 0, floor)
     store(work.batch.ceilings, 0, ceiling)
 
@@ -91,35 +106,64 @@ def _mass_in(work: Work, run: int, cell: int) -> Lanes:
 
 
 @inline
-def _balance(work: Work, left: Lanes) -> Lanes:
-    """left · right, at the nearest place that leaves a row on either side, as every cut does."""
+def _sides(work: Work, left: Lanes) -> tuple[Lanes, Lanes]:
+    """The two masses at the nearest place that leaves a row on either side, as every cut does."""
     left = minimum(maximum(left, work.roots.lightest), work.at.mass - work.roots.lightest)
-    balance: Lanes = left * (work.at.mass - left)
+    return left, work.at.mass - left
+
+
+@inline
+def _balance(work: Work, left: Lanes) -> Lanes:
+    left, right = _sides(work, left)
+    balance: Lanes = left * right
     return balance
 
 
 @inline
-def _by_variance(work: Work, cell: int, left: Lanes, mass: Lanes) -> tuple[Lanes, Lanes]:
-    """The gain is W · excess² / (left · right), where the excess is the sum of the residuals on the left.
-
-    That is convex. So inside a bin it is highest at a corner of the polygon that the excess can stay in, as
-    it rises and falls by the bin's residuals, no faster than the node's extreme ones would move it.
-    """
-    at, excess = work.at, load(work.batch.running, 0)
-    fall, rise = load(work.bins.sums, cell), load(work.bins.sums, PLANE + cell)
-    following, right_edge = excess + (rise + fall), left + mass
-    store(work.batch.running, 0, following)
+def _by_variance(work: Work, cell: int, left: Lanes, mass: Lanes) -> Bounds:
+    """The gain is W · excess² / (left · right)."""
+    at, right_edge = work.at, left + mass
+    following, high, low, rising, falling = _pass_residuals(work, cell)
     gain = following * following / _balance(work, right_edge) * at.mass
     if not at.has_wide:
-        return gain, gain
-    rising, falling, high, low = rise * (1 / at.highest), fall * (1 / at.lowest), excess + rise, excess + fall
+        return gain, gain, gain
     top = high * high / minimum(_balance(work, left + rising), _balance(work, right_edge - falling))
     bottom = low * low / minimum(_balance(work, left + falling), _balance(work, right_edge - rising))
-    return gain, maximum(top, bottom) * at.mass
+    return gain, gain, maximum(top, bottom) * at.mass
 
 
 @inline
-def _by_gini(work: Work, cell: int, left: Lanes, mass: Lanes) -> tuple[Lanes, Lanes]:
+def _by_deviance(work: Work, cell: int, left: Lanes, mass: Lanes) -> Bounds:
+    following, high, low, rising, falling = _pass_residuals(work, cell)
+    edge, inside = left + mass, everywhere(0.0)
+    if work.at.has_wide:
+        for place, excess in (
+            (left + rising, high),
+            (edge - falling, high),
+            (left + falling, low),
+            (edge - rising, low),
+        ):
+            inside = maximum(inside, most_gain(*_sides(work, place), excess))
+    left, right = _sides(work, edge)
+    return least_gain(left, right, following), most_gain(left, right, following), inside
+
+
+@inline
+def _pass_residuals(work: Work, cell: int) -> tuple[Lanes, Lanes, Lanes, Lanes, Lanes]:
+    """The excess, which is the sum of the residuals on the left, after a bin; and its polygon in the bin.
+
+    It goes no higher or lower than the bin's residuals of one sign take it, and no faster than the node's
+    extreme ones would: that takes so much mass, rising and falling. A convex gain is highest at a corner.
+    """
+    at, excess = work.at, load(work.batch.running, 0)
+    fall, rise = load(work.bins.sums, cell), load(work.bins.sums, PLANE + cell)
+    following = excess + (rise + fall)
+    store(work.batch.running, 0, following)
+    return following, excess + rise, excess + fall, rise * (1 / at.highest), fall * (1 / at.lowest)
+
+
+@inline
+def _by_gini(work: Work, cell: int, left: Lanes, mass: Lanes) -> Bounds:
     """Gini is the sum of each class's variance, and a class's corners are where it comes first or last."""
     at, squares, inside = work.at, everywhere(0.0), everywhere(0.0)
     channels, scale = (1, 2 * at.mass) if at.runs == 2 else (at.runs, at.mass)  # two mirror each other
@@ -134,11 +178,12 @@ def _by_gini(work: Work, cell: int, left: Lanes, mass: Lanes) -> tuple[Lanes, La
             top = high * high / _balance(work, left + own)
             bottom = low * low / _balance(work, left + mass - own)
             inside += maximum(top, bottom)
-    return squares / _balance(work, left + mass) * scale, inside * scale
+    gain = squares / _balance(work, left + mass) * scale
+    return gain, gain, inside * scale
 
 
 @inline
-def _by_entropy(work: Work, cell: int, left: Lanes, mass: Lanes) -> tuple[Lanes, Lanes]:
+def _by_entropy(work: Work, cell: int, left: Lanes, mass: Lanes) -> Bounds:
     """Rows add least to a side's loss when no other class comes with them.
 
     So the loss of a cut inside a bin is at least that of the rows outside it, plus what each class in it
@@ -162,7 +207,8 @@ def _by_entropy(work: Work, cell: int, left: Lanes, mass: Lanes) -> tuple[Lanes,
                 - _x_log_x(work, before)
             )
             least += minimum(to_left, to_right)
-    return at.loss - loss * (1 / LOG_2), at.loss - least * (1 / LOG_2)
+    gain = at.loss - loss * (1 / LOG_2)
+    return gain, gain, at.loss - least * (1 / LOG_2)
 
 
 @inline

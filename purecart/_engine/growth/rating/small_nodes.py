@@ -9,8 +9,9 @@ import numpy as np
 
 from purecart._engine.growth.ordering.entries import enter_rows, residual_of
 from purecart._engine.growth.parts import Case, part, part_for
-from purecart._engine.growth.scoring.offers import choose_between, may_lead
-from purecart._engine.growth.workspace import BATCH, SHARES, Job, Work
+from purecart._engine.growth.rating.deviance import least_gain, most_gain
+from purecart._engine.growth.scoring.offers import choose, choose_between, may_lead
+from purecart._engine.growth.workspace import BATCH, HEAVIER, SHARES, Job, Work
 from purecart._engine.numba.compiler import inline, wide
 from purecart._engine.numba.lanes import (
     LANES,
@@ -25,7 +26,10 @@ from purecart._engine.numba.lanes import (
     where,
 )
 from purecart._engine.numba.views import onward, own
+from purecart._rules.estimates import POISSON
 from purecart._support.arrays import Codes, Floats
+
+Range = tuple[Lanes, Lanes]  # the least and the most that each column's best cut may gain
 
 
 @part
@@ -88,6 +92,8 @@ def rate_batch(work: Work, job: Job) -> None:
     """Find the gain of each cut along each sorted column, and each column's best."""
     if work.vectors.targets:
         _rate_vectors(work, job)
+    elif work.recipe.loss == POISSON:
+        _rate_rates(work, job)
     else:
         _rate(work, job, _by_one_target)
 
@@ -97,17 +103,24 @@ def _rate_vectors(work: Work, job: Job) -> None:
     _rate(work, job, _by_variances)
 
 
+@part_for(Case.RATES)
+def _rate_rates(work: Work, job: Job) -> None:
+    _rate(work, job, _by_deviance)
+
+
 @inline
-def _rate(work: Work, job: Job, along: Callable[[Work, Job, Codes, Floats], Lanes]) -> None:
+def _rate(work: Work, job: Job, along: Callable[[Work, Job, Codes, Floats], Range]) -> None:
     for lane in range(0, work.at.batched, LANES):
-        top, keys, gains = everywhere(-np.inf), onward(work.batch.keys, lane), onward(work.batch.gains, lane)
+        keys, gains = onward(work.batch.keys, lane), onward(work.batch.gains, lane)
+        floor = ceiling = everywhere(-np.inf)
         for missing_first in range(1 + work.at.has_missing):
             if missing_first:
                 _put_missing_first(work, job, lane)
                 keys = onward(keys, job.size * BATCH)
-            top = maximum(top, along(work, job, keys, gains))
-        store(work.batch.ceilings, lane, top)
-        store(work.batch.floors, lane, top)
+            least, most = along(work, job, keys, gains)
+            floor, ceiling = maximum(least, floor), maximum(most, ceiling)
+        store(work.batch.floors, lane, floor)
+        store(work.batch.ceilings, lane, ceiling)
 
 
 @part_for(Case.MISSING)
@@ -123,12 +136,27 @@ def _put_missing_first(work: Work, job: Job, first_lane: int) -> None:
 
 
 @inline
-def _by_one_target(work: Work, job: Job, keys: Codes, gains: Floats) -> Lanes:
-    return _by_gini(work, job, keys, gains) if work.at.runs > 2 else _by_variance(work, job, keys, gains)
+def _by_one_target(work: Work, job: Job, keys: Codes, gains: Floats) -> Range:
+    top = _by_gini(work, job, keys, gains) if work.at.runs > 2 else _by_variance(work, job, keys, gains)
+    return top, top
 
 
 @inline
-def _by_variances(work: Work, job: Job, keys: Codes, gains: Floats) -> Lanes:
+def _by_deviance(work: Work, job: Job, keys: Codes, gains: Floats) -> Range:
+    total, positions, least = work.at.mass, _positions(work), work.limits.min_leaf
+    left = excess = everywhere(0.0)
+    floor = ceiling = everywhere(-np.inf)
+    for i in range(job.size - least):
+        rows = load(keys, i * BATCH) & positions
+        left, excess = left + take(work.node.masses, rows), excess + take(work.batch.excesses, rows)
+        if i + 1 >= least:
+            floor = maximum(floor, _record(work, keys, gains, i, least_gain(left, total - left, excess)))
+            ceiling = maximum(ceiling, _record(work, keys, gains, i, most_gain(left, total - left, excess)))
+    return floor, ceiling
+
+
+@inline
+def _by_variances(work: Work, job: Job, keys: Codes, gains: Floats) -> Range:
     """Squared error, summed over several targets."""
     amounts, shares, passed = work.vectors.amounts, work.vectors.by_target[SHARES], work.batch.running
     total, positions, least = work.at.mass, _positions(work), work.limits.min_leaf
@@ -144,7 +172,7 @@ def _by_variances(work: Work, job: Job, keys: Codes, gains: Floats) -> Lanes:
             squares += excess * excess * shares[target]
         if i + 1 >= least:
             top = maximum(top, _record(work, keys, gains, i, squares * total / (left * (total - left))))
-    return top
+    return top, top
 
 
 @inline
@@ -176,7 +204,7 @@ def _by_gini(work: Work, job: Job, keys: Codes, gains: Floats) -> Lanes:
     for i in range(job.size - least):
         key = load(keys, i * BATCH)
         mass = take(masses, key & positions)
-        places = take(work.batch.places, key & positions) + load(work.lookup.positions, 0)
+        places = take(work.batch.places, key & positions) + load(work.lookup.lane_numbers, 0)
         same = take(passed, places)
         for lane in range(LANES):
             passed[places[lane]] = (same + mass)[lane]
@@ -211,7 +239,10 @@ def offer_lane(work: Work, lane: int) -> None:
     """With no margin and no missing values, a rating is as exact as a scan, and its gains can be offered."""
     bar, gains = may_lead(work, work.batch.ceilings[lane]), onward(work.batch.gains, lane)
     cut = work.limits.min_leaf - 1
-    if bar < np.inf:
+    if bar < np.inf and work.recipe.is_random:
+        choose(work, work.batch.ceilings[lane], HEAVIER)
+        work.lists.questions[work.at.questions].threshold = work.batch.thresholds[lane]
+    elif bar < np.inf:
         while gains[cut * BATCH] < bar:
             cut += 1
         keys, bits = onward(work.batch.keys, lane), work.strategy.position_bits

@@ -10,7 +10,7 @@ from purecart._engine.growth.workspace import SHARES, Job, Work
 from purecart._engine.numba.compiler import inline
 from purecart._engine.numba.views import own
 from purecart._rules.conventions import beyond_chance
-from purecart._rules.estimates import ABSOLUTE
+from purecart._rules.estimates import ABSOLUTE, SQUARED
 
 
 @part_for(Case.GUARDED)
@@ -43,7 +43,11 @@ def weigh_signal(work: Work, job: Job) -> float:
     if has_missing or not at.share:
         return np.inf if has_missing else -np.inf
     # For a variance, no subset gains more than `between`.
-    is_variance = work.strategy.is_rated and not (len(work.roots.x_log_x) or work.vectors.targets)
+    is_variance = (
+        work.strategy.is_rated
+        and work.recipe.loss == SQUARED
+        and not (len(work.roots.x_log_x) or work.vectors.targets)
+    )
     return float(at.share * between + SLACK * at.loss) if is_variance else np.inf
 
 

@@ -18,7 +18,7 @@ from purecart._engine.growth.workspace import Work
 from purecart._engine.numba.compiler import inline, unrolled, wide
 from purecart._engine.numba.scratch import on_stack
 from purecart._engine.numba.views import stretch
-from purecart._rules.conventions import TIE
+from purecart._rules.conventions import TIE, Number
 from purecart._rules.estimates import excess_deviance
 from purecart._support.arrays import Array, Codes, Floats, Scalar
 from purecart.criteria import LOG_2, Criterion, SplitCriterion
@@ -145,7 +145,7 @@ def by_deviance(work: Work, sequence: Codes, gains: Floats) -> float:
     for i in range(len(sequence) - 1):
         amount, mass = amount + entries[position(sequence[i])].amount, mass + masses[position(sequence[i])]
         left, right, gains[i] = amount / mass, gains[i] / right_masses[i], -np.inf
-        bound = mass * _most_deviance(left) + right_masses[i] * _most_deviance(right)
+        bound = mass * most_deviance(1.0, left) + right_masses[i] * most_deviance(1.0, right)
         if (sequence[i + 1] & 1) & (not bound < floor):
             gains[i] = 2 * (mass * excess_deviance(left) + right_masses[i] * excess_deviance(right) - before)
             top = max(top, gains[i])
@@ -154,9 +154,9 @@ def by_deviance(work: Work, sequence: Codes, gains: Floats) -> float:
 
 
 @inline
-def _most_deviance(z: float) -> float:
-    """At least `excess_deviance`, since ln(1 + z) ≤ z(6 + z) / (6 + 4z)."""
-    return z * z * ((3 + z) / (6 + 4 * z))
+def most_deviance(mass: Number, excess: Number) -> Number:
+    """At least `mass * excess_deviance(excess / mass)`, since ln(1 + z) ≤ z(6 + z) / (6 + 4z)."""
+    return excess * excess * ((3 * mass + excess) / (mass * (6 * mass + 4 * excess)))
 
 
 def by_criterion(criterion: Criterion, width: int, is_regression: bool) -> Scan:

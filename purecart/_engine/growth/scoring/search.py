@@ -7,7 +7,13 @@ from purecart._engine.growth.ordering.derived import sequence_of_values, settle_
 from purecart._engine.growth.ordering.entries import code_at
 from purecart._engine.growth.ordering.sequences import count_present, is_constant, sequence_along
 from purecart._engine.growth.parts import part
-from purecart._engine.growth.rating.batches import candidate, choose_method, fill_batch, reset_candidates
+from purecart._engine.growth.rating.batches import (
+    EXACT_UP_TO,
+    candidate,
+    choose_method,
+    fill_batch,
+    reset_candidates,
+)
 from purecart._engine.growth.rating.small_nodes import offer_lane, sequence_of_keys
 from purecart._engine.growth.scoring.categories import offer_categories
 from purecart._engine.growth.scoring.guard import weigh_signal
@@ -19,6 +25,7 @@ from purecart._engine.numba.compiler import inline
 from purecart._engine.numba.views import own, stretch
 from purecart._rules import keys
 from purecart._rules.conventions import CONSTRAINED, TIE
+from purecart._rules.estimates import POISSON, excess_deviance
 
 FEW = 6  # rows
 
@@ -53,7 +60,7 @@ def search(work: Work, job: Job) -> None:
                 at.size, at.feature, lane = 1, candidates[turn - sums], work.batch.lanes[turn - sums]
             ceiling = work.batch.ceilings[lane]
             if _may_win(work, ceiling + at.margin):
-                if at.is_scanned and ceiling < np.inf:
+                if at.is_scanned and ceiling < np.inf and work.table.columns[at.feature].kind != CATEGORY:
                     offer_lane(work, lane)
                 else:
                     _try_axis(work, job, turn, lane)
@@ -89,14 +96,21 @@ def _highest_possible_gain(work: Work, job: Job) -> float:
         work.classes
         or work.vectors.targets
         or job.size > FEW
-        or at.margin
+        or not work.roots.is_whole
+        or job.size * at.mass >= EXACT_UP_TO
         or not (at.is_rated and at.method == SORTED)
     ):
         return float(at.loss)
     for i in range(job.size - 1):
         left, excess = left + work.node.masses[i], excess + work.batch.excesses[i]
-        top = max(top, excess * excess / (left * (at.mass - left)))
-    return float(top * at.mass)
+        right = at.mass - left
+        if work.recipe.loss == POISSON:
+            top = max(
+                top, 2 * (left * excess_deviance(excess / left) + right * excess_deviance(-excess / right))
+            )
+        else:
+            top = max(top, excess * excess * at.mass / (left * right))
+    return top
 
 
 @inline

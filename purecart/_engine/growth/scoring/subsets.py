@@ -12,7 +12,7 @@ from purecart._engine.growth.vector_medians import in_order_of
 from purecart._engine.growth.vectors import add_vector
 from purecart._engine.growth.workspace import SHARES, Job, Work
 from purecart._engine.numba.compiler import inline, wide
-from purecart._engine.numba.views import as_rows
+from purecart._engine.numba.views import as_rows, onward, stretch
 from purecart._rules.conventions import may_be_leaf
 from purecart._rules.estimates import ABSOLUTE
 from purecart._support.arrays import Codes, Floats
@@ -74,9 +74,24 @@ def _add(first: Floats, second: Floats, out: Floats) -> Floats:
 
 @inline
 def _score_subsets(work: Work, job: Job, groups: int, learns: bool) -> int:
+    losses, everything = work.groups.by_subset[0], (1 << groups + learns) - 1
+    if work.strategy.counts_pairs:
+        _losses_by_pairs(work, groups + learns)
+    else:
+        _losses_by_sums(work, job, groups, everything)
+    cuts = (1 << groups - 1) - 1
+    for cut in range(cuts + learns):
+        first = 2 * cut + 1
+        work.scratch.gains[cut] = _gain(losses[everything], losses[first], losses[everything - first])
+        first += learns << groups
+        work.scratch.other_gains[cut] = _gain(losses[everything], losses[first], losses[everything - first])
+    return cuts
+
+
+@inline
+def _losses_by_sums(work: Work, job: Job, groups: int, everything: int) -> None:
     """Counting in binary, a subset is an earlier one plus its lowest member, so a stack of sums will do."""
-    table, losses = as_rows(work.groups.table, _width(work)), work.groups.subset_losses
-    everything, members = (1 << groups + learns) - 1, 0
+    table, losses, members = as_rows(work.groups.table, _width(work)), work.groups.by_subset[0], 0
     cleared(table[groups + 1])
     for subset in range(1, everything + 1):
         lowest = 0
@@ -85,13 +100,45 @@ def _score_subsets(work: Work, job: Job, groups: int, learns: bool) -> int:
         members += 1 - lowest
         total = _add(table[groups + members], table[lowest], table[groups + members + 1])
         losses[subset] = _loss(work, job, total, subset, False, groups, subset >> groups == 1)
-    cuts = (1 << groups - 1) - 1
-    for cut in range(cuts + learns):
-        first = 2 * cut + 1
-        work.scratch.gains[cut] = _gain(losses[everything], losses[first], losses[everything - first])
-        first += learns << groups
-        work.scratch.other_gains[cut] = _gain(losses[everything], losses[first], losses[everything - first])
-    return cuts
+
+
+@part_for(Case.PAIRS)
+def _losses_by_pairs(work: Work, groups: int) -> None:
+    """Mass times Gini is twice the pairs of rows that differ in class, over the mass.
+
+    A subset's pairs are those of its groups, two at a time, so it costs the same for any number of classes.
+    """
+    table, sums = as_rows(work.groups.table, _width(work)), work.groups.by_subset
+    losses, rows, masses, pairs = sums[0], sums[1], sums[2], sums[3]
+    rows[0] = masses[0] = pairs[0] = 0.0
+    for group in range(groups):
+        own, joined = table[group], stretch(pairs, 1 << group, 1 << group)
+        joined[0] = _pairs_between(own, own) / 2
+        for other in range(group):
+            _extend(joined, other, _pairs_between(own, table[other]))
+        _add(joined, pairs, joined)
+        _extend(rows, group, own[0])
+        _extend(masses, group, own[1])
+    for subset in range(1 << groups):
+        is_allowed = may_be_leaf(work.limits, rows[subset], masses[subset])
+        losses[subset] = 2 * pairs[subset] / masses[subset] if is_allowed else np.inf
+
+
+@inline
+def _pairs_between(first: Floats, second: Floats) -> float:
+    pairs = in_first = in_second = 0.0
+    for i in range(2, len(first)):
+        pairs += first[i] * in_second + second[i] * in_first
+        in_first, in_second = in_first + first[i], in_second + second[i]
+    return pairs
+
+
+@inline
+def _extend(sums: Floats, group: int, own: float) -> None:
+    """From a sum for each subset of the groups before one, fill in those of the subsets that have it too."""
+    with_group = onward(sums, 1 << group)
+    for subset in range(1 << group):
+        with_group[subset] = sums[subset] + own
 
 
 @inline

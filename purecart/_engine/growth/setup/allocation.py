@@ -88,8 +88,7 @@ def allocate(training: Training, roots: Roots) -> Work:
         lookup=w.Lookup(
             pairs=pairs,
             networks=spans,
-            positions=np.arange(derived + AHEAD, dtype=np.uint32),
-            lane_numbers=np.arange(LANES),
+            lane_numbers=np.arange(LANES, dtype=np.uint32),
         ),
         tree=w.TreeRows(
             rows=np.empty(2 * size + 1 + AHEAD, np.uint32),
@@ -147,14 +146,13 @@ def allocate(training: Training, roots: Roots) -> Work:
             masses=np.empty(0 if roots.is_whole else runs * PLANE),
             bounds=np.empty(PLANE),
             opened=np.empty(BINS, np.uint32),
-            of_rows=np.empty(LANES * derived, np.uint8),
         ),
         groups=w.GroupScratch(
             starts=np.empty(groups, np.uint32),
             order=np.empty(groups, np.uint32),
             sides=np.empty(columns.categories + 1, np.uint8),
             table=np.empty((2 * (groups if is_one_vs_rest else min(groups, ENUMERATED + 2)) + 5, 2 + width)),
-            subset_losses=np.empty(subsets),
+            by_subset=np.empty((4, subsets)),
             by_category=np.zeros((columns.unordered + 1) * training.is_guarded.any(), w.CATEGORY_SUMS),
         ),
         vectors=w.Vectors(

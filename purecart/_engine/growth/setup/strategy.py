@@ -1,4 +1,4 @@
-"""Which of the grower's ways to put rows in order suit a recipe and a table. All give the same tree."""
+"""Which of the grower's methods suit a recipe and a table. All give the same tree."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from purecart.learn.training import Training
 
 TINY = 16  # rows, up to which a kept order is not worth dividing
 MOST_RUNS = 256
-RATED_MASSES = 1e-40, 1e40  # a rating multiplies several together
+MASSES = 1e-40, 1e40  # of which a product of several neither overflows nor vanishes
 
 
 class Strategy(NamedTuple):
@@ -28,9 +28,15 @@ class Strategy(NamedTuple):
     most_runs: int = 0
     binned_from: int = 0
     binned_by_run: int = 0
+    counts_pairs: bool = False  # for subsets of categories, in place of calling the criterion
 
 
 def strategy_of(training: Training, columns: Columns, roots: Roots) -> Strategy:
+    is_gini = training.criterion is criteria.gini and len(training.schema.classes) > 2
+    return _ordering(training, columns, roots)._replace(counts_pairs=is_gini and _can_multiply(roots))
+
+
+def _ordering(training: Training, columns: Columns, roots: Roots) -> Strategy:
     if training.recipe.terms > 1:
         return Strategy()
     has_bins = training.loss in (SQUARED, POISSON) and not training.schema.targets
@@ -54,10 +60,19 @@ def strategy_of(training: Training, columns: Columns, roots: Roots) -> Strategy:
 
 
 def _can_rate(training: Training, roots: Roots) -> bool:
-    """A rating knows three criteria, and no limit on a cut but `min_leaf`."""
+    """A rating knows four criteria, and no limit on a cut but `min_leaf`."""
+    is_one_rate = training.loss == POISSON and not training.schema.targets
     return (
-        (len(roots.x_log_x) > 0 or training.criterion in (criteria.gini, criteria.squared_error))
+        (
+            len(roots.x_log_x) > 0
+            or is_one_rate
+            or training.criterion in (criteria.gini, criteria.squared_error)
+        )
         and within(training.recipe, (*ANY_PATH, "min_leaf"))
         and len(training.schema.classes) <= MOST_RUNS
-        and RATED_MASSES[0] < roots.lightest < roots.heaviest < RATED_MASSES[1]
+        and _can_multiply(roots)
     )
+
+
+def _can_multiply(roots: Roots) -> bool:
+    return MASSES[0] < roots.lightest < roots.heaviest < MASSES[1]

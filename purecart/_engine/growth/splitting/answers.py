@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from purecart._engine.growth.ordering.derived import add_terms, code_below
+from purecart._engine.growth.ordering.derived import add_terms
 from purecart._engine.growth.parts import Case, part_for
 from purecart._engine.growth.setup.columns import ORDERED
-from purecart._engine.growth.workspace import MISSING, SURROGATE, Job, Work
+from purecart._engine.growth.workspace import MISSING, Job, Work
 from purecart._engine.numba.compiler import inline, wide
-from purecart._engine.numba.views import stretch
+from purecart._engine.numba.views import onward, stretch
 from purecart._rules.conventions import midpoint
 from purecart._support.arrays import Codes
 from purecart.tree.packed import OBLIQUE
@@ -33,8 +33,6 @@ def add_side(work: Work, question: Any, code: int, side: int) -> None:
 def keep_question(work: Work) -> int:
     """Return its place. A cut along an ordered category becomes a side for each value."""
     at, question = work.at, work.lists.questions[work.at.questions]
-    if work.recipe.is_random and question.role != SURROGATE and not question.terms:
-        question.code = code_below(work, question.feature, question.threshold)
     if question.feature != OBLIQUE and work.table.columns[question.feature].kind == ORDERED:
         place_threshold(work, question)
         for code in range(wide(work.table.columns[question.feature].missing_code)):
@@ -59,11 +57,25 @@ def answer(work: Work, place: int, rows: Codes, if_missing: int, out: Codes) -> 
     question, total = work.lists.questions[place], 0
     if question.terms:
         return _answer_by_terms(work, place, rows, if_missing, out)
+    if work.recipe.is_random:
+        return _answer_by_value(work, place, rows, if_missing, out)
     codes = work.table.codes[question.feature]
     missing_code = work.table.columns[question.feature].missing_code
     highest = wide(question.code)
     for i in range(len(rows)):
         out[i] = side = (codes[rows[i]] > highest) + (codes[rows[i]] == missing_code) * (if_missing - 1)
+        total += side
+    return total
+
+
+@part_for(Case.RANDOM)
+def _answer_by_value(work: Work, place: int, rows: Codes, if_missing: int, out: Codes) -> int:
+    """A random threshold has no code, and to search for one would take longer."""
+    question, width, total = work.lists.questions[place], work.table.numbers.shape[1], 0
+    numbers, threshold = onward(work.table.numbers, question.feature), question.threshold
+    for i in range(len(rows)):
+        number = numbers[rows[i] * width]
+        out[i] = side = (number > threshold) + np.isnan(number) * if_missing
         total += side
     return total
 
