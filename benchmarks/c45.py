@@ -39,12 +39,33 @@ def _categories_only() -> Reader:
     return partial(pc.classification, frame[features], frame["cut"], categorical=features)
 
 
+def _text_of(package: str, name: str, target: str, *others: str) -> Reader:
+    """A table's columns of text alone, with their gaps, but for some `others`."""
+    frame = tables.frame(package, name).drop(columns=[*others]).dropna(subset=target)
+    return partial(
+        pc.classification, frame.drop(columns=target).select_dtypes(exclude="number"), frame[target]
+    )
+
+
+def _lectures() -> Reader:
+    frame = tables.frame("lme4", "InstEval")
+    features = ["d", "studage", "lectage", "service", "dept"]
+    return partial(pc.classification, frame[features], frame["y"], categorical=features)
+
+
 TABLES: dict[str, Callable[[], Reader]] = {
     **{name: partial(_numeric, name) for name in ("diamonds", "flights", "fertility", "synthetic")},
     "diamonds with text": partial(_diamonds, 0),
     "diamonds with text and 5% gaps": partial(_diamonds, 0.05),
     "flights with text": _flights,
     "diamonds, categories only": _categories_only,
+    "lectures, categories only": _lectures,
+    "salaries, categories only": partial(_text_of, "stevedata", "gss_wages", "maritalcat"),
+    "bird strikes, categories only": partial(
+        _text_of, "openintro", "birds", "time_of_day", "remarks", "date"
+    ),
+    "insurance, categories only": partial(_text_of, "AER", "HealthInsurance", "insurance"),
+    "churn, categories only": partial(_text_of, "modeldata", "wa_churn", "churn"),
 }
 
 

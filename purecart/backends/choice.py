@@ -9,6 +9,7 @@ import math
 from purecart import criteria
 from purecart._support.loading import Backend, is_on_disk_only, wants_engine
 from purecart.learn.recipes import Recipe, within
+from purecart.learn.select import highest_gain, highest_gain_ratio
 from purecart.learn.training import Training
 from purecart.tree.forest import Model, trees_of
 
@@ -32,6 +33,11 @@ def scan_supports(training: Training) -> bool:
     )
 
 
+def scan_needs_no_python(recipe: Recipe) -> bool:
+    """Whether the engine grows the whole of such a tree. Otherwise the definition asks it for each scan."""
+    return recipe.select in (highest_gain, highest_gain_ratio) and not recipe.max_leaves
+
+
 def growth_seconds(training: Training) -> float:
     """A cost for each feature at each node, and one for each row."""
     rows, limits = len(training.rows), training.limits
@@ -52,7 +58,7 @@ def compiles_growth(backend: Backend, training: Training, trees: float) -> bool:
 
 
 def compiles_scan(backend: Backend, training: Training, rows: int) -> bool:
-    return scan_supports(training) and wants_engine(backend, "c45.scanner", 5e-5 * rows * len(training.pool))
+    return scan_supports(training) and wants_engine(backend, "c45.growing", 5e-5 * rows * len(training.pool))
 
 
 def compiles_prediction(backend: Backend, model: Model[object], rows: int) -> bool:
@@ -78,9 +84,9 @@ def compiles_links(backend: Backend, steps: int) -> bool:
     return wants_engine(backend, "links", 3e-6 * steps)
 
 
-def compiles_division(backend: Backend, nodes: int) -> bool:
-    """Dividing rows among children, in pessimistic pruning."""
-    return wants_engine(backend, "c45.dividing", 3e-4 * nodes)
+def compiles_pessimism(backend: Backend, nodes: int) -> bool:
+    """Pessimistic pruning of a multiway tree."""
+    return wants_engine(backend, "c45.pruning", 3e-4 * nodes)
 
 
 def compiles_search(backend: Backend, reads: float) -> bool:

@@ -89,6 +89,7 @@ def _uses() -> Iterator[Job]:
     classes, values, _ = _tables(MIXED)
     yield _read
     yield partial(pc.grow, classes, pc.c45())
+    yield partial(pc.grow, classes, pc.id3(max_leaves=9))
     yield partial(pc.prune_pessimistic, pc.grow(classes, pc.c45()), classes)
     for data in (classes, values):
         yield partial(pc.cross_validate, data, folds=2)

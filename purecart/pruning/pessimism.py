@@ -4,7 +4,7 @@ import numpy as np
 
 from purecart._support import options
 from purecart._support.loading import Backend, falls_back
-from purecart.backends.choice import compiles_division
+from purecart.backends.choice import compiles_pessimism
 from purecart.data.dataset import Dataset
 from purecart.data.encode import encode, encode_targets, unseen_classes
 from purecart.data.schema import Label
@@ -12,12 +12,10 @@ from purecart.errors import DataError, warn
 from purecart.learn.costs import check_counts_errors
 from purecart.learn.ordering import canonical_order, missing_masks
 from purecart.learn.parts.c45.collapse import collapsed
-from purecart.learn.parts.c45.fractions import Cases
-from purecart.pruning.error_based import Divide, Pruner, Rows, checked_confidence, expected_errors
+from purecart.pruning.error_based import Cases, Pruner, checked_confidence
 from purecart.pruning.verbs import with_pruned
 from purecart.tree.model import Tree
-from purecart.tree.nodes import Branch, preorder
-from purecart.tree.questions import Oblique, Partition
+from purecart.tree.outline import is_multiway, root_rows
 
 
 def collapse(tree: Tree[Label]) -> Tree[Label]:
@@ -63,45 +61,25 @@ def prune_pessimistic(
     options.instance("tree", tree, Tree, "from grow")
     options.instance("data", data, Dataset, "the one that the tree was grown on")
     options.instance("raising", raising, bool, "True or False")
-    confidence = checked_confidence(confidence)
+    level = checked_confidence(confidence)
     check_counts_errors(tree.schema, "prune_pessimistic")
     data = data.weighted()
     labels, columns = encode_targets(tree.schema, data), np.ascontiguousarray(encode(tree.schema, data).T)
     _check_is_training_set(tree, data)
     order = canonical_order(data, data.weights, *missing_masks(columns))
-    rows = Rows(tree.schema, is_multiway(tree), columns, labels.astype(np.intp))
-    pruner = Pruner(
-        tree.schema, rows.is_multiway, _divider(rows, tree, backend), expected_errors(confidence), raising
-    )
-    weights = data.weights[order]
-    return tree.with_root(pruner.prune(tree.root, Cases(order, weights, rows.tally(order, weights))))
+    if is_multiway(tree) and compiles_pessimism(backend, tree.n_nodes):
+        from purecart._engine.c45.pruning import prune
 
-
-def _divider(rows: Rows, tree: Tree[object], backend: Backend) -> Divide:
-    if not (compiles_division(backend, tree.n_nodes) and rows.is_multiway):
-        return rows.divide
-    from purecart._engine.c45.dividing import Divider
-
-    return Divider(rows.schema, rows.column, rows.labels).divide
-
-
-def is_multiway(tree: Tree[object]) -> bool:
-    """Whether a tree is like those of ID3 and C4.5: fractional rows, and a child for each category."""
-
-    def fits(branch: Branch) -> bool:
-        question = branch.question
-        if question.missing is not None or branch.surrogates or isinstance(question, Oblique):
-            return False
-        return not isinstance(question, Partition) or set(map(len, question.groups)) == {1}
-
-    return all(fits(node) for node in preorder(tree.root) if isinstance(node, Branch))
+        return prune(tree, data, columns, labels.astype(np.intp), order, level, raising)
+    pruner = Pruner(tree.schema, is_multiway(tree), columns, labels.astype(np.intp), level, raising)
+    return tree.with_root(pruner.prune(tree.root, Cases(order, data.weights[order])))
 
 
 def _check_is_training_set(tree: Tree[object], data: Dataset[object]) -> None:
     if unseen := unseen_classes(tree.schema, data):
         raise DataError(f"the tree never saw the class {unseen[0]!r}: pass the rows that it was grown on")
-    if len(data) != tree.root.summary.rows:
+    if len(data) != root_rows(tree):
         warn(
-            f"the tree was grown on {tree.root.summary.rows:,} rows and the data has {len(data):,}, so its "
+            f"the tree was grown on {root_rows(tree):,} rows and the data has {len(data):,}, so its "
             "leaves will be fitted to these instead: pessimistic pruning is meant for the training rows"
         )

@@ -138,6 +138,20 @@ def top_of(tree: Tree[Label], is_kept: Bools, is_branch: Bools) -> Tree[Label]:
     return from_packed(Packed(**kept), tree.schema)
 
 
+def root_rows(tree: Tree[object]) -> int:
+    return int(packed_form(tree).rows[0])
+
+
+def is_multiway(tree: Tree[object]) -> bool:
+    """Whether a tree is like those of ID3 and C4.5: fractional rows, and a child for each category."""
+    packed = packed_form(tree)
+    if len(packed.owner) or (packed.missing != EVERY_CHILD).any() or (packed.feature == OBLIQUE).any():
+        return False
+    groups = packed.arity[packed.arity > 0].astype(np.intp) * (packed.terms > 0)
+    members = np.repeat(groups.cumsum() - groups, packed.terms) + packed.term_value.astype(np.intp)
+    return bool((np.bincount(members, minlength=groups.sum()) == 1).all())
+
+
 def shares_rows(tree: Tree[object]) -> bool:
     """Whether some branch sends a row without a value to every child."""
     packed = packed_form(tree)

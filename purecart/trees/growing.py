@@ -9,7 +9,7 @@ from attrs import evolve
 
 from purecart._support.loading import WORTH_LOADING, Backend, falls_back
 from purecart._support.threads import Report, progress, unreported, worker_count
-from purecart.backends.choice import compiles_growth, compiles_scan, growth_seconds
+from purecart.backends.choice import compiles_growth, compiles_scan, growth_seconds, scan_needs_no_python
 from purecart.data.dataset import Dataset
 from purecart.data.schema import Label
 from purecart.errors import SpeedWarning, warn
@@ -96,7 +96,7 @@ def grow_trees(
                     SpeedWarning,
                 )
     roots = (root_of(training.with_draw(draw)) for draw in draws if not stop.is_set())
-    return [build_tree(root, _reporting(chooser(root, backend), root.training, report)) for root in roots]
+    return [_built(root, backend, report) for root in roots]
 
 
 def grow_from(sample: Sample, backend: Backend) -> Tree[object]:
@@ -107,8 +107,16 @@ def grow_from(sample: Sample, backend: Backend) -> Tree[object]:
 
 
 @falls_back
-def _built(sample: Sample, backend: Backend) -> Tree[object]:
-    return build_tree(sample, chooser(sample, backend))
+def _built(sample: Sample, backend: Backend, report: Report = unreported) -> Tree[object]:
+    """`build_tree`, with the engine's help if the recipe is like ID3. The tree is the same in any case."""
+    chooser: Chooser = choose
+    if compiles_scan(backend, sample.training, len(sample.rows)):
+        from purecart._engine.c45 import growing
+
+        if scan_needs_no_python(sample.recipe):
+            return growing.grow(sample, report)
+        chooser = growing.scanning(sample.training)
+    return build_tree(sample, _reporting(chooser, sample.training, report))
 
 
 def as_root(sample: Sample) -> Training | None:
@@ -122,15 +130,6 @@ def as_root(sample: Sample) -> Training | None:
     return evolve(
         training, recipe=recipe, limits=limits, rows=sample.rows, weights=sample.weights, key=sample.key
     )
-
-
-def chooser(sample: Sample, backend: Backend) -> Chooser:
-    """The `choose` to build with from a sample down. Whichever it is, the tree is the same."""
-    if not compiles_scan(backend, sample.training, len(sample.rows)):
-        return choose
-    from purecart._engine.c45.scanner import Scanner
-
-    return Scanner(sample).choose
 
 
 def _reporting(choose: Chooser, training: Training, report: Report) -> Chooser:

@@ -1,1 +1,1 @@
-"""Compiled scans that the definition calls as it grows and prunes ID3's and C4.5's trees."""
+"""Growing and pruning the trees of ID3 and C4.5. `growing` and `pruning` are the ways in."""

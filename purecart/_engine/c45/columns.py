@@ -3,13 +3,13 @@
 They follow `learn.score`, with the same criterion and rules, and add up weights in the same order.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from purecart._engine.c45.dividing import END, START
-from purecart._engine.numba.compiler import entry, inline, kernel, wide
+from purecart._engine.c45.workspace import Table
+from purecart._engine.numba.compiler import inline, kernel, wide
 from purecart._rules.conventions import (
     Limits,
     may_be_leaf,
@@ -19,7 +19,7 @@ from purecart._rules.conventions import (
     tie_bar,
 )
 from purecart._rules.quinlan import LEAST_PROFIT, adds_to_price, has_cases, threshold_cases, threshold_price
-from purecart._support.arrays import Array, Bools, Codes, Floats, Ints
+from purecart._support.arrays import Array, Codes, Floats, Ints
 from purecart.criteria import LOG_2, entropy, x_log_x
 from purecart.tree.counts import CELLS, FEW_CLASSES
 
@@ -27,17 +27,6 @@ ROWS, WEIGHT, COUNTS = range(3)  # a record of a table: its rows, its weight, th
 FIELDS = 6  # in a record of the results, where LOW and HIGH flank a threshold
 COLUMN, IMPURITY, GAIN, SPLIT_INFORMATION, LOW, HIGH = range(FIELDS)
 ROUGH = 1e-9  # bits; far more than the error of a rough gain
-
-
-class Table(NamedTuple):
-    """A Dataset's arrays."""
-
-    codes: Codes
-    all_levels: Floats
-    starts: Ints
-    is_multiway: Bools
-    labels: Ints
-    whole_weights: Floats  # as in Training
 
 
 class Rules(NamedTuple):
@@ -95,33 +84,6 @@ def make_scratch(rows: int, levels: int, classes: int) -> Scratch:
     )
 
 
-def setting_of(table: Table, scratch: Scratch, rules: Rules) -> tuple[Any, ...]:
-    """What `scan` takes at every call, as plain tuples: named ones take longer to pass than a small scan."""
-    return tuple(table), tuple(scratch), tuple(rules.limits), rules.min_cases, rules.is_priced
-
-
-@entry
-def scan(
-    setting: tuple[Any, ...],
-    rows: Ints,
-    weights: Floats,
-    spans: Ints,
-    depth: int,
-    results: Floats,
-    ends: Ints,
-) -> int:
-    """Scan some nodes of one depth. Leave in `ends` where each one's results end, and return the last."""
-    table, scratch = Table(*setting[0]), Scratch(*setting[1])
-    rules = Rules(Limits(*setting[2]), setting[3], setting[4])
-    found = 0
-    for node in range(len(ends)):
-        start, end = spans[START, node], spans[END, node]
-        if may_split(rules.limits, _count_rows(table, rows[start:end], weights[start:end], scratch), depth):
-            found += _scan_node(table, rules, rows[start:end], weights[start:end], scratch, results[found:])
-        ends[node] = found
-    return found
-
-
 @inline
 def _count_rows(table: Table, rows: Ints, weights: Floats, scratch: Scratch) -> float:
     """Fill in `shares`, unless they are always 1, and return their sum."""
@@ -135,10 +97,12 @@ def _count_rows(table: Table, rows: Ints, weights: Floats, scratch: Scratch) -> 
 
 
 @kernel
-def _scan_node(
-    table: Table, rules: Rules, rows: Ints, weights: Floats, scratch: Scratch, results: Floats
+def scan_node(
+    table: Table, rules: Rules, rows: Ints, weights: Floats, depth: int, scratch: Scratch, results: Floats
 ) -> int:
     """Fill a record of `results` for each column that has a question, and return their number."""
+    if not may_split(rules.limits, _count_rows(table, rows, weights, scratch), depth):
+        return 0
     width, found = COUNTS + _relabel(table.labels, rows, weights, scratch), 0
     weight = scratch.side[WEIGHT]
     if width == COUNTS + 1 or not has_cases(weight, 2 * rules.min_cases):
@@ -148,7 +112,7 @@ def _scan_node(
         result, values = results[found], table.all_levels[table.starts[column] : table.starts[column + 1]]
         count = _tabulate(table.codes[column], len(values) - 1, rows, weights, width, scratch)
         result[COLUMN], result[IMPURITY], result[GAIN] = column, impurity, -np.inf
-        if count > 1 and table.is_multiway[column]:
+        if count > 1 and table.categories[column]:
             _multiway(count, width, weight, rules, scratch, result)
         elif count > 1:
             _threshold(values, count, width, weight, rules, scratch, result)

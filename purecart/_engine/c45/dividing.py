@@ -1,121 +1,194 @@
-"""`learn.split` for the questions of ID3 and C4.5, compiled. It also sums each child's classes, if few."""
-
-from collections.abc import Callable
-from functools import cache
-from operator import sub
-from typing import TypeAlias
+"""The steps that growing and pruning share: `learn.split` for the top task, and writing its node."""
 
 import numpy as np
+from numpy import uint64 as index  # an unsigned index needs no test for counting from the end
 
-from purecart._engine.numba.compiler import entry, inline
-from purecart._support.arrays import Floats, Ints
-from purecart.data.schema import Schema, to_number
-from purecart.learn.parts.c45.fractions import Cases, Parts, Tally, tally_of
-from purecart.learn.split import MISSING, Lookup
-from purecart.tree.counts import FEW_CLASSES
-from purecart.tree.nodes import Branch
-from purecart.tree.questions import Oblique, Threshold
+from purecart._engine.c45.workspace import (
+    ASKED,
+    COUNTS,
+    DIVIDED,
+    DONE,
+    LEAF,
+    MORE_CASES,
+    MORE_COUNTS,
+    MORE_NODES,
+    MORE_TASKS,
+    NEW,
+    NODES,
+    TOP,
+    Table,
+    Work,
+)
+from purecart._engine.numba.compiler import inline, kernel
+from purecart._engine.numba.scratch import on_stack
+from purecart._rules.conventions import outweighs
+from purecart._support.arrays import Floats
+from purecart.learn.split import MISSING
 
-ANSWER, START, END = range(3)  # the records of `spans`
-
-# These are plain tuples, which reach a kernel in half the time that named ones take.
-# Each row's answer and each answer's child, or MISSING; and each child's rows and weight, less the missing.
-Answers: TypeAlias = tuple[Ints, Ints, Ints, Floats]
-# The children's rows and weights end to end; their spans, a column each; and their counts, a record each.
-Children: TypeAlias = tuple[Ints, Floats, Ints, Floats]
-
-
-class Divider:
-    """Divides the rows of one table, on one thread. `lookup` gives a whole column."""
-
-    def __init__(self, schema: Schema[object], lookup: Lookup, labels: Ints) -> None:
-        self.labels, self.classes = labels, len(schema.classes)
-        self.lookup: Callable[[str], Floats] = cache(lookup)
-        self.categories = {column.name: len(column.categories) for column in schema.columns}
-        most = max([2, *self.categories.values()])
-        (children, sizes), self.known = np.empty((2, most), np.intp), np.empty(most)
-        self.answers = np.empty(len(labels), np.intp), children, sizes, self.known
-
-    def divide(self, branch: Branch, cases: Cases) -> Parts:
-        """The cases for each answer that occurs: a side of a threshold, or a category's position."""
-        question = branch.question
-        assert not isinstance(question, Oblique)
-        value = float(to_number(question.value)) if isinstance(question, Threshold) else 0.0
-        return self.partition(question.feature, value, cases.rows, cases.weights)[0]
-
-    def partition(self, feature: str, threshold: float, rows: Ints, weights: Floats) -> tuple[Parts, Ints]:
-        """Divide rows by a feature's categories or, if it has none, by a threshold. Also give the `spans`."""
-        numbers, categories = self.lookup(feature), self.categories[feature]
-        count, missing = _answer(numbers, categories, threshold, rows, weights, self.answers)
-        known = self.known[:count].sum() if missing else 1.0  # numpy's sum, to round as the definition does
-        size = len(rows) + missing * (count - 1)
-        all_rows, all_weights = np.empty(size, np.intp), np.empty(size)
-        is_few = self.classes <= FEW_CLASSES
-        spans, counts = np.empty((3, count), np.intp), np.zeros((count, self.classes * is_few))
-        _partition(
-            self.labels, rows, weights, self.answers, missing, known, (all_rows, all_weights, spans, counts)
-        )
-        answers, starts, ends = spans.tolist()
-        tallies: list[Tally]
-        if is_few:
-            tallies = [*zip(map(sub, ends, starts), map(tuple, counts.tolist()), strict=True)]
-        else:
-            parts = map(slice, starts, ends)
-            tallies = [tally_of(self.labels[all_rows[own]], all_weights[own], self.classes) for own in parts]
-        return Parts(answers, starts, ends, tallies, all_rows, all_weights), spans
+NO_SLOT = -1
 
 
-@entry
-def _answer(
-    numbers: Floats, categories: int, threshold: float, rows: Ints, weights: Floats, answers: Answers
-) -> tuple[int, int]:
-    """Fill in `answers`. Return the number of children, and of missing values."""
-    of_rows, children, sizes, totals = answers
-    possible, count, missing = categories or 2, 0, 0
-    for answer in range(possible):
-        sizes[answer], totals[answer] = 0, 0.0
-    for i in range(len(rows)):
-        number = numbers[rows[i]]
-        if np.isnan(number) or 0 < categories <= number:
-            of_rows[i], missing = MISSING, missing + 1
-        else:
-            of_rows[i] = answer = int(number) if categories else int(number > threshold)
-            sizes[answer] += 1
-            totals[answer] += weights[i]
-    for answer in range(possible):
-        children[answer] = count if sizes[answer] else MISSING
-        sizes[count], totals[count] = sizes[answer], totals[answer]
-        count += children[answer] != MISSING
-    return count, missing
+@kernel
+def tally(work: Work, table: Table) -> None:
+    """Sum the weight of each class in the top task."""
+    task = work.tasks[work.at[TOP]]
+    for label in range(len(work.tally)):
+        work.tally[label] = 0.0
+    for case in range(task["start"], task["end"]):
+        work.tally[index(table.labels[index(work.rows[index(case)])])] += work.weights[index(case)]
 
 
-@entry
-def _partition(
-    labels: Ints, rows: Ints, weights: Floats, answers: Answers, missing: int, known: float, out: Children
-) -> None:
-    """Give each row to its child, and each child its share of the missing values."""
-    (of_rows, children, sizes, totals), spans = answers, out[2]
-    count, start, answer = spans.shape[1], 0, 0
-    for child in range(count):
-        while children[answer] != child:
-            answer += 1
-        spans[ANSWER, child], spans[START, child], spans[END, child] = answer, start, start
-        start += sizes[child] + missing
-    for i in range(len(rows)):
-        row = rows[i]
-        if of_rows[i] != MISSING:
-            _give(out, children[of_rows[i]], row, weights[i], labels[row])
-            continue
-        for child in range(count):
-            weight = weights[i] * (totals[child] / known)
-            if weight > 0:
-                _give(out, child, row, weight, labels[row])
+@kernel
+def write_leaf(work: Work, table: Table) -> int:
+    """Write the top task's node, as a leaf for now, or say which list has no room for it."""
+    at, task = work.at, work.tasks[work.at[TOP]]
+    if at[NODES] == len(work.nodes):
+        return MORE_NODES
+    if at[COUNTS] + len(work.tally) > len(work.counts):
+        return MORE_COUNTS
+    tally(work, table)
+    for label in range(len(work.tally)):
+        count = work.counts[at[COUNTS]]
+        count["label"], count["weight"] = label, work.tally[label]
+        at[COUNTS] += work.tally[label] > 0
+    node = work.nodes[at[NODES]]
+    node["parent"], node["answer"] = work.tasks[task["parent"]]["node"], task["answer"]
+    node["rows"], node["counts"] = task["end"] - task["start"], at[COUNTS]
+    node["arity"], node["feature"] = 0, LEAF
+    task["node"], task["stage"] = at[NODES], ASKED
+    at[NODES] += 1
+    return DONE
+
+
+@kernel
+def branch(work: Work, table: Table) -> int:
+    """`divide` by the question in the top task's node. The children's cases take the place of its own."""
+    place = work.at[TOP]
+    task = work.tasks[place]
+    node, size = work.nodes[task["node"]], task["end"] - task["start"]
+    status = divide(work, table, node["feature"], node["low"])
+    if status:
+        return status
+    node["arity"], node["unseen"] = task["children"], task["heaviest"]
+    for case in range(task["end"], work.tasks[work.at[TOP]]["end"]):
+        work.rows[index(case - size)] = work.rows[index(case)]
+        work.weights[index(case - size)] = work.weights[index(case)]
+    for above in range(place + 1, work.at[TOP] + 1):
+        work.tasks[above]["start"] -= size
+        work.tasks[above]["end"] -= size
+    return DONE
 
 
 @inline
-def _give(out: Children, child: int, row: int, weight: float, label: int) -> None:
-    rows, weights, spans, counts = out
-    end = spans[END, child]
-    rows[end], weights[end], spans[END, child] = row, weight, end + 1
-    if counts.shape[1]:
-        counts[child, label] += weight
+def pop(work: Work, errors: float) -> None:
+    """The top task is done."""
+    work.tasks[work.tasks[work.at[TOP]]["parent"]]["errors"] += errors
+    work.at[TOP] -= 1
+
+
+@inline
+def prepare(child: np.void, parent: int, start: int, is_trial: int) -> None:
+    child["stage"], child["parent"], child["start"] = NEW, parent, start
+    child["slot"], child["is_trial"] = NO_SLOT, is_trial
+
+
+@kernel
+def divide(work: Work, table: Table, feature: int, threshold: float) -> int:
+    """Push a task for each answer that occurs, the first on top, or say which list has no room for them."""
+    place, possible = work.at[TOP], table.categories[feature] or 2
+    task, missing, count = work.tasks[place], _answer(work, table, feature, threshold), 0
+    for answer in range(possible):
+        count += work.places[answer] > 0
+    if place + count >= len(work.tasks):
+        return MORE_TASKS
+    if 2 * task["end"] - task["start"] + missing * (count - 1) > len(work.rows):
+        return MORE_CASES
+    top, start, most = place, task["end"], 0.0
+    for answer in range(possible - 1, -1, -1):
+        size = work.places[answer]
+        if size:
+            top += 1
+            child = work.tasks[top]
+            prepare(child, place, start, task["is_trial"])
+            child["answer"], child["weight"], child["depth"] = answer, work.totals[answer], task["depth"] + 1
+            work.places[answer], start, most = start, start + size + missing, max(most, child["weight"])
+    work.at[TOP], task["stage"], task["children"], task["errors"] = top, DIVIDED, count, 0.0
+    task["heaviest"] = count
+    for position in range(count):
+        work.totals[position] = work.tasks[top - position]["weight"]
+        if not outweighs(most, work.totals[position]):
+            task["heaviest"], task["largest"] = min(task["heaviest"], position), position
+    _deal(work, task, sum_as_numpy(work.totals[:count]) if missing else 1.0)
+    return DONE
+
+
+@inline
+def _answer(work: Work, table: Table, feature: int, threshold: float) -> int:
+    """Fill in `answers`, with their rows in `places` and their `totals`. Return how many are missing."""
+    task, categories, missing = work.tasks[work.at[TOP]], table.categories[feature], 0
+    rows, weights = work.rows[task["start"] : task["end"]], work.weights[task["start"] : task["end"]]
+    codes, levels = table.codes[feature], table.all_levels[table.starts[feature] :]
+    for answer in range(categories or 2):
+        work.places[answer], work.totals[answer] = 0, 0.0
+    for i in range(len(rows)):
+        number = levels[codes[index(rows[i])]]
+        if np.isnan(number) or 0 < categories <= number:
+            work.answers[i], missing = MISSING, missing + 1
+        else:
+            work.answers[i] = answer = int(number) if categories else int(number > threshold)
+            work.places[index(answer)] += 1
+            work.totals[index(answer)] += weights[i]
+    return missing
+
+
+@inline
+def _deal(work: Work, task: np.void, known: float) -> None:
+    """Give each row to its child, and each child its share of the missing values."""
+    rows, weights = work.rows[task["start"] : task["end"]], work.weights[task["start"] : task["end"]]
+    children = work.tasks[work.at[TOP] - task["children"] + 1 : work.at[TOP] + 1]
+    for i in range(len(rows)):
+        if work.answers[i] != MISSING:
+            _give(work, work.answers[i], rows[i], weights[i])
+            continue
+        for child in children:
+            weight = weights[i] * (child["weight"] / known)
+            if weight > 0:
+                _give(work, child["answer"], rows[i], weight)
+    for child in children:
+        child["end"] = work.places[child["answer"]]
+
+
+@inline
+def _give(work: Work, answer: int, row: int, weight: float) -> None:
+    place = work.places[index(answer)]
+    work.rows[index(place)], work.weights[index(place)], work.places[index(answer)] = row, weight, place + 1
+
+
+@kernel
+def sum_as_numpy(numbers: Floats) -> float:
+    """`numbers.sum()` to the last bit, which halves an array until the pieces are short."""
+    seconds, firsts = on_stack(64, np.intp), on_stack(64, np.double)  # halves: sizes to come, and sums
+    start, size, height = 0, len(numbers), 0
+    while True:
+        while size > 128:
+            seconds[height], size, height = size - size // 16 * 8, size // 16 * 8, height + 1
+        total, start = _short_sum(numbers[start : start + size]), start + size
+        while height and not seconds[height - 1]:
+            total, height = firsts[height - 1] + total, height - 1
+        if not height:
+            return total
+        firsts[height - 1], size, seconds[height - 1] = total, seconds[height - 1], 0
+
+
+@inline
+def _short_sum(numbers: Floats) -> float:
+    """Eight running sums, added in pairs, and then the numbers that are left over."""
+    sums, whole = on_stack(8, np.double), len(numbers) // 8 * 8
+    for lane in range(8):
+        sums[lane] = 0.0
+    for i in range(whole):
+        sums[i % 8] += numbers[i]
+    total: float = ((sums[0] + sums[1]) + (sums[2] + sums[3])) + ((sums[4] + sums[5]) + (sums[6] + sums[7]))
+    for i in range(whole, len(numbers)):
+        total += numbers[i]
+    return total

@@ -75,6 +75,41 @@ def test_pruning_is_idempotent_and_the_same_on_both_backends(data, recipe, confi
     assert pruned == pc.prune_pessimistic(pruned, data, **options)
 
 
+def noisy(seed, gaps, rows=400):
+    """Two columns tell the class, and four are noise, which a careless selector asks about first."""
+    random = np.random.default_rng(seed)
+    x = random.geometric(0.45, (rows, 6)).astype(float)
+    labels = (x[:, 4] + (x[:, 5] > 1) + (random.random(rows) < 0.15)) % 3
+    x[random.random(x.shape) < gaps] = np.nan
+    weights = 0.5 + random.random(rows) if seed % 2 else None
+    return pc.classification(x, labels, categorical=["x0", "x2", "x4"], weights=weights)
+
+
+@pytest.mark.parametrize("gaps", [0, 0.01, 0.1])
+@pytest.mark.parametrize("seed", range(2))
+def test_both_backends_raise_alike_for_the_training_rows_and_for_others(seed, gaps):
+    data = noisy(seed, gaps)
+    tree = pc.grow(data, pc.id3(select=lambda found: found[0] if found else None), backend="compiled")
+    for rows in (data, noisy(seed + 9, gaps)):
+        pruned = pc.prune_pessimistic(tree, rows, backend="compiled")
+        assert pruned == pc.prune_pessimistic(tree, rows, backend="definition")
+        assert pruned != pc.prune_pessimistic(tree, rows, raising=False, backend="compiled")
+
+
+def test_children_may_come_in_any_order_of_their_categories(backend):
+    def mirrored(node, children):
+        if isinstance(node, pc.Branch) and isinstance(node.question, pc.Partition):
+            question = pc.Partition(node.question.feature, node.question.groups[::-1], None)
+            return pc.Branch(node.summary, question, children[::-1])
+        return pc.Branch(node.summary, node.question, children) if children else node
+
+    data = noisy(0, 0.01)
+    tree = pc.grow(data, pc.c45())
+    other = tree.with_root(pc.fold(mirrored, tree.root))
+    pruned = pc.prune_pessimistic(other, data, backend=backend)
+    assert other != tree and pruned == pc.prune_pessimistic(tree, data) and pruned.depth > 1
+
+
 @given(DATA, RECIPES, CONFIDENCES)
 def test_the_leaves_hold_all_the_weight_and_cost_at_most_the_slack_more(data, recipe, confidence):
     def expected(tree):
@@ -98,7 +133,7 @@ def test_pruning_helps_on_held_out_rows(credit, recipe):
     assert pruned > full
 
 
-def test_both_steps_are_stack_safe():
+def test_both_steps_are_stack_safe(backend):
     depth, block = 1500, 6
     x = np.arange((depth + 1) * block)
     data = pc.classification({"x": x}, x // block % 2)
@@ -109,7 +144,7 @@ def test_both_steps_are_stack_safe():
         question = pc.Threshold("x", level * block - 1, None)
         node = pc.Branch(pc.ClassSummary(sum(counts), counts), question, (node, leaf[level % 2]))
     tree = pc.Tree(node, data.schema)
-    assert pc.collapse(tree) == pc.prune_pessimistic(tree, data) == tree
+    assert pc.collapse(tree) == pc.prune_pessimistic(tree, data, backend=backend) == tree
 
 
 def test_other_rows_give_a_warning_and_a_tree_fitted_to_them(backend):

@@ -8,10 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import purecart as pc
+from purecart.backends.choice import compiles_scan
 from purecart.learn import score, start
 from purecart.testing import check_tree
 from purecart.testing.strategies import datasets, tables
-from purecart.trees.growing import chooser, grow_tree
+from purecart.trees.growing import grow_tree
 
 CLASSES = tables(task="classification", max_rows=40)
 PLAIN = tables(task="classification", max_rows=40, extreme=False)
@@ -37,7 +38,7 @@ def questions(tree):
 
 
 def scanned(data, recipe):
-    assert chooser(start(data, recipe), "compiled") is not pc.learn.choose
+    assert compiles_scan("compiled", start(data, recipe).training, len(data))
     return pc.grow(data, recipe, backend="compiled")
 
 
@@ -60,6 +61,26 @@ def test_the_compiled_scan_sorts_many_levels_and_shares_gaps_among_many_children
     tree = scanned(data, pc.id3(max_depth=2))
     assert tree == pc.grow(data, pc.id3(max_depth=2), backend="definition")
     assert max(len(branch.children) for branch in branches(tree)) == 30
+
+
+@pytest.mark.parametrize("children", [7, 8, 9, 31, 128, 129, 300, 1100])
+def test_the_shares_of_a_gap_round_alike_among_any_number_of_children(children):
+    kinds = [*range(children), *range(children), None, None]
+    for weights in np.random.default_rng(0).lognormal(size=(3, len(kinds))):
+        labels = [*np.arange(2 * children) % children % 2, 0, 1]
+        data = pc.classification({"kind": kinds}, labels, categorical=["kind"], weights=weights)
+        tree = scanned(data, pc.id3())
+        assert tree == pc.grow(data, pc.id3(), backend="definition") and tree.n_leaves == children
+
+
+def test_the_engine_pauses_in_a_large_tree_to_report_how_far_it_has_come():
+    from purecart._engine.c45.growing import grow
+
+    x, shares = np.random.default_rng(0).integers(0, 4, (40_000, 40)), []
+    data = pc.classification(x, x.sum(axis=1) % 2, categorical=[f"x{i}" for i in range(40)])
+    tree = grow(start(data, pc.id3()), lambda done, total: shares.append(done / total))
+    assert len(shares) > 1 and shares == sorted(shares) and 0 < shares[0] < shares[-1] <= 1
+    assert np.array_equal(pc.predict(tree, data, backend="compiled"), data.labels)
 
 
 @given(CLASSES, RECIPES, st.data())

@@ -1,11 +1,10 @@
 """Collapse: undo the subtrees that make as many training errors as a leaf would."""
 
-import math
 from functools import cache, partial
 
-from purecart._rules.quinlan import COLLAPSE_SLACK
+from purecart._rules.quinlan import errors_of, saves_errors, weight_of
 from purecart.learn.method import Grower
-from purecart.tree.counts import Counts, weights_in
+from purecart.tree.counts import weights_in
 from purecart.tree.nodes import Branch, Node, with_children
 from purecart.tree.recursion import Step, descend, unfold
 from purecart.tree.summaries import ClassSummary, counts_of
@@ -18,7 +17,7 @@ def collapsing(grow: Grower) -> Grower:
 def collapsed(root: Node) -> Node:
     """A classification tree without the subtrees that do not lower its training error."""
 
-    errors = cache(errors_of)  # most leaves are small, and much alike
+    errors = cache(lambda counts: errors_of(weights_in(counts)))  # most leaves are small, and much alike
 
     def as_leaf(node: Node) -> float:
         assert isinstance(node.summary, ClassSummary)
@@ -31,8 +30,8 @@ def collapsed(root: Node) -> Node:
             next(found) if isinstance(child, Branch) else (child, as_leaf(child)) for child in branch.children
         ]
         children, as_parts = zip(*parts, strict=True)
-        as_tree = math.fsum(as_parts)
-        return with_children(branch, children if as_tree < as_leaf(branch) - COLLAPSE_SLACK else ()), as_tree
+        as_tree = weight_of(as_parts)
+        return with_children(branch, children if saves_errors(as_tree, as_leaf(branch)) else ()), as_tree
 
     def step(branch: Branch) -> Step[Branch, tuple[Node, float]]:
         return descend(
@@ -40,8 +39,3 @@ def collapsed(root: Node) -> Node:
         )
 
     return unfold(step, root)[0] if isinstance(root, Branch) else root
-
-
-def errors_of(counts: Counts) -> float:
-    """The weight outside the largest class."""
-    return math.fsum(sorted(weights_in(counts))[:-1])
