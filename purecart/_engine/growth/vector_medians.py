@@ -5,11 +5,11 @@ import numpy as np
 from purecart._engine.growth.ordering.entries import position
 from purecart._engine.growth.ordering.sorting import sort_by_value
 from purecart._engine.growth.parts import Case, part_for
-from purecart._engine.growth.scoring.scans import at_boundary, cleared
+from purecart._engine.growth.scoring.scans import cleared
 from purecart._engine.growth.workspace import IMPURITIES, REACHES, SHARES, Job, Work
-from purecart._engine.numba.compiler import inline, wide
+from purecart._engine.numba.compiler import inline
 from purecart._engine.numba.views import own, stretch
-from purecart._rules.estimates import ABSOLUTE, estimate, running_deviations
+from purecart._rules.estimates import ABSOLUTE, estimate
 from purecart._support.arrays import Codes, Floats
 
 
@@ -39,32 +39,6 @@ def measure_median(work: Work, job: Job, target: int) -> None:
         residuals[rank] = residuals[rank] / unit - median / unit
         vectors.amounts[rows[rank], target] = masses[rank] * np.sign(residuals[rank]) * np.sqrt(spread / unit)
     by_target[REACHES, target] = max(-residuals[0], residuals[-1])
-
-
-def by_medians(work: Work, sequence: Codes, gains: Floats) -> float:
-    """`medians.by_median` for each target in turn."""
-    size, rows = len(sequence), wide(work.lists.nodes[work.at.nodes - 1].rows)
-    tree, firsts = work.scratch.extra, work.vectors.column
-    order, lasts = stretch(work.scratch.cells, 0, size), stretch(tree, 8 * rows, size)
-    cleared(stretch(gains, 0, size))
-    for target in range(work.vectors.targets):
-        share, ranks = work.vectors.by_target[SHARES, target], work.vectors.ranks[2 * target + 1]
-        if not share:
-            continue
-        _, residuals, masses = in_order_of(work, target, rows)
-        for i in range(size):
-            order[i] = ranks[position(sequence[size - 1 - i])]
-        running_deviations(order, residuals, masses, tree, lasts)  # type: ignore[arg-type]
-        for i in range(size):
-            order[i] = ranks[position(sequence[i])]
-        running_deviations(order, residuals, masses, tree, firsts)  # type: ignore[arg-type]
-        for i in range(size - 1):
-            gains[i] += share * (lasts[size - 1] - firsts[i] - lasts[size - 2 - i])
-    top = -np.inf
-    for i in range(size - 1):
-        gains[i] = at_boundary(gains[i], sequence[i + 1])
-        top = max(top, gains[i])
-    return top
 
 
 @part_for(Case.MEDIANS)

@@ -1,4 +1,4 @@
-"""Scans for absolute error, which has no additive statistics. A row's position is its rank by target."""
+"""Scans for absolute error, which has no additive statistics. With one target, position is rank."""
 
 from collections.abc import Callable
 
@@ -6,13 +6,15 @@ import numpy as np
 
 from purecart._engine.growth.ordering.entries import position
 from purecart._engine.growth.scoring.scans import at_boundary, cleared
-from purecart._engine.growth.workspace import Work
+from purecart._engine.growth.vector_medians import in_order_of
+from purecart._engine.growth.workspace import SHARES, Work
 from purecart._engine.numba.compiler import inline, kernel, wide
 from purecart._engine.numba.views import stretch
 from purecart._rules.estimates import running_deviations
 from purecart._support.arrays import Codes, Floats
 
-Deviations = Callable[[Work, Codes, Floats], None]  # fills in the loss of each prefix of some positions
+# Given rising targets and their weights, it fills in the loss of each prefix of some ranks among them.
+Deviations = Callable[[Work, Codes, Floats, Floats, Floats], None]
 
 
 def by_median(work: Work, sequence: Codes, gains: Floats) -> float:
@@ -27,39 +29,41 @@ def by_whole_median(work: Work, sequence: Codes, gains: Floats) -> float:
 
 @inline
 def _scan(work: Work, sequence: Codes, gains: Floats, deviations: Deviations) -> float:
-    size, top = len(sequence), -np.inf
-    order, losses = stretch(work.scratch.cells, 0, size), stretch(work.scratch.extra, 8 * _rows(work), size)
-    for i in range(size):
-        order[i] = position(sequence[size - 1 - i])
-    deviations(work, order, losses)
-    for i in range(size):
-        order[i] = position(sequence[i])
-    deviations(work, order, gains)
+    size, rows, several = len(sequence), wide(work.lists.nodes[work.at.nodes - 1].rows), work.vectors.targets
+    order = stretch(work.scratch.cells, 0, size)
+    firsts, lasts = stretch(work.scratch.extra, 8 * rows, size), stretch(work.scratch.extra, 9 * rows, size)
+    targets, weights, share, ranks = stretch(work.node.residuals, 0, rows), work.node.masses, 1.0, order
+    cleared(stretch(gains, 0, size))
+    for target in range(max(several, 1)):
+        if several:
+            _, targets, weights = in_order_of(work, target, rows)
+            share, ranks = work.vectors.by_target[SHARES, target], work.vectors.ranks[2 * target + 1]
+        for end in range(2 if share else 0):
+            for i in range(size):
+                row = position(sequence[size - 1 - i if end else i])
+                order[i] = ranks[row] if several else row
+            deviations(work, order, targets, weights, lasts if end else firsts)
+        for i in range(size - 1 if share else 0):
+            gains[i] += share * (lasts[size - 1] - firsts[i] - lasts[size - 2 - i])
+    top = -np.inf
     for i in range(size - 1):
-        gains[i] = at_boundary(losses[size - 1] - gains[i] - losses[size - 2 - i], sequence[i + 1])
+        gains[i] = at_boundary(gains[i], sequence[i + 1])
         top = max(top, gains[i])
     return top
 
 
-@inline
-def _rows(work: Work) -> int:
-    return wide(work.lists.nodes[work.at.nodes - 1].rows)
+@kernel
+def _by_adding(work: Work, order: Codes, targets: Floats, weights: Floats, out: Floats) -> None:
+    running_deviations(order, targets, weights, work.scratch.extra, out)  # type: ignore[arg-type]
 
 
 @kernel
-def _by_adding(work: Work, order: Codes, out: Floats) -> None:
-    targets = stretch(work.node.residuals, 0, _rows(work))
-    running_deviations(order, targets, work.node.masses, work.scratch.extra, out)  # type: ignore[arg-type]
-
-
-@kernel
-def _by_removing(work: Work, order: Codes, out: Floats) -> None:
+def _by_removing(work: Work, order: Codes, targets: Floats, weights: Floats, out: Floats) -> None:
     """Take rows out of a list that is linked by target, last first. The median moves only a little each time.
 
     `excess` is the weight below the median, less the rest. Whole weights keep it exact.
     """
-    targets, weights, end = work.node.residuals, work.node.masses, _rows(work)
-    links = work.scratch.extra.view(np.uint32)
+    links, end = work.scratch.extra.view(np.uint32), len(targets)
     lower, higher = cleared(stretch(links, 0, end + 1)), stretch(links, end + 1, end + 1)
     for row in order:
         lower[row] = 1

@@ -175,7 +175,7 @@ def allocate(training: Training, roots: Roots) -> Work:
             moves=np.empty(size + 1, np.uint32),
             cells=sparse(size + 1, np.uint32),
             imitation=np.empty((4, (size + 1) * has_surrogates)),
-            extra=np.empty(size * (9 if training.loss == estimates.ABSOLUTE else 1)),
+            extra=np.empty(size * (10 if training.loss == estimates.ABSOLUTE else 1)),
             sides=np.full(max(columns.categories + 1, BINS), w.MISSING, np.uint8),
             constant_over=np.zeros((features, 2), np.intp),
             candidates=np.empty(features, np.intp),

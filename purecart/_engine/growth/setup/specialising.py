@@ -14,7 +14,6 @@ from purecart import criteria
 from purecart._engine.growth import vectors
 from purecart._engine.growth.parts import compile_part, reference_to
 from purecart._engine.growth.scoring import medians, scans
-from purecart._engine.growth.vector_medians import by_medians
 from purecart._engine.growth.workspace import Work
 from purecart._rules import estimates
 from purecart._support.arrays import Floats
@@ -44,8 +43,10 @@ class Compiled(NamedTuple):
 def specialise(criterion: AnyCriterion, work: Work) -> Compiled:
     """The compiled form of a criterion."""
     nodes, classes = 1 + work.recipe.compares_children, work.classes
-    if work.vectors.targets:
-        return _of_vectors(work.recipe.loss, work.recipe.learns_missing, reference_to(work))
+    if work.vectors.targets and criterion is not criteria.absolute_error:
+        return _of_vectors(
+            work.recipe.loss == estimates.POISSON, work.recipe.learns_missing, reference_to(work)
+        )
     if work.recipe.is_built_in:
         return _built_in(criterion, nodes, classes, _shortcut(criterion, work), reference_to(work))
     criterion = getattr(criterion, "py_func", criterion)
@@ -103,11 +104,9 @@ def _built_in(
 
 
 @cache
-def _of_vectors(loss: int, scans_all_rows: bool, work_type: Any) -> Compiled:
-    is_rate = loss == estimates.POISSON
+def _of_vectors(is_rate: bool, scans_all_rows: bool, work_type: Any) -> Compiled:
     shortcut = vectors.by_deviances if is_rate else vectors.by_variances
     scan = shortcut if scans_all_rows else vectors.by_impurities
-    scan = by_medians if loss == estimates.ABSOLUTE else scan
     impurity = compile_part(vectors.mean_over_targets(is_rate), work_type, "rates" if is_rate else "means")
     return Compiled(compile_part(scan, work_type), impurity)
 
