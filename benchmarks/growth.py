@@ -47,6 +47,19 @@ def beside_peers(table: Table, criterion: str, depth: int | None) -> Iterator[Ro
     yield Row(work, table.title, "Snap ML", seconds, their_seconds, check)
 
 
+def with_other_losses(table: Table) -> Iterator[Row]:
+    """scikit-learn refuses a Poisson split that leaves a child no events, so its trees may be smaller."""
+    for loss in (pc.poisson, pc.absolute_error):
+        grow_ours(table, criterion=loss, max_depth=1)  # loads the engine
+        seconds, ours = timed(partial(grow_ours, table, criterion=loss), 0.3)
+        their_seconds, theirs = timed(partial(grow_sklearn, table, criterion=loss.__name__), 0.3)
+        scores = table.score(pc.predict(ours, table.test_x)), table.score(theirs.predict(table.test_x))
+        check = "score {:.3f} vs {:.3f}, leaves {:,} vs {:,}".format(
+            *scores, ours.n_leaves, theirs.get_n_leaves()
+        )
+        yield Row(f"grow by {loss.__name__}", table.title, "scikit-learn", seconds, their_seconds, check)
+
+
 def own_gini(counts):
     total = squares = 0.0
     for count in counts:
@@ -113,6 +126,8 @@ def rows(names: Sequence[str] = (*TUNED, *UNTUNED)) -> Iterator[Row]:
             grow_ours(table, criterion=getattr(pc, criterion), max_depth=1)  # loads the engine
             for depth in (None, 6):
                 yield from beside_peers(table, criterion, depth)
+        if table.is_regression and table.y.min() >= 0:
+            yield from with_other_losses(table)
         if table.name in LARGE:
             yield from beside_ourselves(table)
             yield from with_users_criteria(table)

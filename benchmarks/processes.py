@@ -1,4 +1,4 @@
-"""What needs a process of its own: starting up, the first compile, and how costs grow with the rows."""
+"""What needs a process of its own: starting up, and how costs grow with the rows."""
 
 import os
 import subprocess
@@ -17,11 +17,6 @@ from sklearn.tree import DecisionTreeClassifier
 x, y = load_iris(return_X_y=True)
 DecisionTreeClassifier().fit(x, y).predict(x)
 """
-FIRST_FIT = """
-import numpy as np, purecart as pc
-x = np.random.default_rng(0).random((100_000, 5))
-pc.grow(pc.classification(x, x.sum(axis=1) > 2.5))
-"""
 
 
 def run(code: str, *arguments: object, **variables: str) -> str:
@@ -39,8 +34,6 @@ def with_an_empty_cache(code: str) -> None:
 def rows() -> Iterator[Row]:
     ours, theirs = (timed(partial(with_an_empty_cache, code), budget=3)[0] for code in (OUR_IRIS, THEIR_IRIS))
     yield Row("new process, empty cache: import, fit, predict", "iris", "scikit-learn", ours, theirs)
-    seconds, _ = timed(partial(with_an_empty_cache, FIRST_FIT))
-    yield Row("new process, empty cache: first large fit", "100,000×5", "15 s", seconds, 15.0)
     small, large, huge = (measure("ours", rows) for rows in (100_000, 1_000_000, 10_000_000))
     for title, before, after in (("1,000,000×20", small, large), ("10,000,000×20", large, huge)):
         yield Row("ten times the rows, time", title, "15× a tenth", after["seconds"], 15 * before["seconds"])

@@ -25,6 +25,7 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 # Seconds of the definition's work.
+WORTH_ADDING = 0.03  # a module that is on disk, once numba is loaded
 WORTH_LOADING = 0.7
 WORTH_COMPILING = 2.5
 
@@ -99,7 +100,11 @@ def _is_worth_it(part: str, seconds: float) -> bool:
     if _is_loaded(part):
         return True
     _spent[part] = spent = _spent.get(part, 0.0) + seconds
-    return spent > WORTH_COMPILING or (spent > WORTH_LOADING and _has_been_compiled(""))
+    return (
+        spent > WORTH_COMPILING
+        or (spent > WORTH_LOADING and _has_been_compiled(""))
+        or (spent > WORTH_ADDING and _is_loaded("numba.compiler") and is_on_disk_only(part))
+    )
 
 
 def is_on_disk_only(part: str) -> bool:

@@ -41,6 +41,15 @@ def test_a_large_fit_loads_the_engine():
     assert out == "True\n"
 
 
+def test_a_little_work_adds_compiled_code_to_an_engine_that_is_loaded():
+    pc.predict(pc.grow_forest(pc.iris(), trees=2), pc.iris(), backend="compiled")
+    code = (
+        "import sys, purecart as pc; forest = pc.grow_forest(pc.iris(), trees={}, backend='compiled');"
+        "pc.predict(forest, pc.iris()); print('purecart._engine.prediction.driver' in sys.modules)"
+    )
+    assert [run(code.format(trees))[0] for trees in (2, 1000)] == ["False\n", "True\n"]
+
+
 @pytest.mark.parametrize("predict", [pc.predict, pc.predict_proba])
 def test_a_prediction_counts_once_towards_loading_the_engine(predict, monkeypatch):
     forest, asked = pc.grow_forest(pc.iris(), trees=3), []
