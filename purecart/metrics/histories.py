@@ -1,11 +1,13 @@
-"""AUC and concordance at every step of a pruning path, without ranking the rows again for each step."""
+"""Scores at every step of a pruning path, without a pass over the rows for each step."""
 
+from collections.abc import Callable
 from concurrent.futures import CancelledError
 from threading import Event
 from typing import NamedTuple
 
 import numpy as np
 
+from purecart._rules.estimates import unit_of
 from purecart._support.arrays import Bools, Floats, Ints
 
 SIGNS = np.array([-1.0, 1.0, 1.0, -1.0])  # low and earlier, low and later, high and earlier, high and later
@@ -25,6 +27,33 @@ class History(NamedTuple):
     starts: Ints
     stops: Ints
     cancelled: Event
+
+    def means(self, values: Floats | Bools, weights: Floats) -> Floats:
+        """For each step, the rows' weighted mean, given a value for each entry of `rows` and `nodes`."""
+        by_node = np.bincount(self.nodes, values * (weights / weights.max())[self.rows], len(self.starts))
+        gained, lost = (np.bincount(ends, by_node, self.stops[0] + 1) for ends in (self.starts, self.stops))
+        return np.asarray((gained - lost).cumsum()[:-1] / (weights / weights.max()).sum())
+
+
+def accuracies(
+    decide: Callable[[Floats], Ints], history: History, targets: Floats, weights: Floats
+) -> Floats:
+    """`accuracy` at each step."""
+    return 1 - history.means(decide(history.outputs)[history.nodes] != targets[history.rows], weights)
+
+
+def r2s(history: History, targets: Floats, weights: Floats) -> Floats:
+    """`r2` at each step."""
+    each, shares = [], weights / weights.sum()
+    for truth, guesses in zip(np.atleast_2d(targets.T), history.outputs.T, strict=True):
+        unit = unit_of(min(truth.min(), guesses.min()), max(truth.max(), guesses.max()))
+        offsets = truth / unit - truth[weights.argmax()] / unit
+        errors = truth[history.rows] / unit - guesses[history.nodes] / unit
+        if variance := (shares * (offsets - (shares * offsets).sum()) ** 2).sum():
+            each.append(1 - np.maximum(history.means(errors**2, weights), 0) / variance)
+        else:
+            each.append(history.means(errors != 0, np.sign(weights)) == 0)
+    return np.asarray(np.mean(each, axis=0))
 
 
 def concordances(history: History, column: int, turns: Ints, weights: Floats) -> Floats:

@@ -17,7 +17,8 @@ from purecart.data.encode import unseen_classes
 from purecart.data.follow_up import FollowUp
 from purecart.data.schema import Schema
 from purecart.errors import OptionError
-from purecart.metrics.histories import History, concordances
+from purecart.metrics.histories import History, accuracies, concordances, r2s
+from purecart.metrics.labels import accuracy
 from purecart.metrics.losses import (
     Loss,
     brier_losses,
@@ -28,7 +29,7 @@ from purecart.metrics.losses import (
     verdict_losses,
 )
 from purecart.metrics.probabilities import auc, brier, log_loss
-from purecart.metrics.regression import mae, mse, poisson_deviance
+from purecart.metrics.regression import mae, mse, poisson_deviance, r2
 from purecart.metrics.survival import concordance, concordance_of
 from purecart.tree.summaries import values_in
 
@@ -95,7 +96,9 @@ def score_of(metric: Metric, schema: Schema[object], data: Dataset[object], deci
         task = "classification" if schema.classes else "regression"
         raise OptionError(f"score {metric.__name__} is not for {task}: use {cure}")
     if name is None:
-        return _by_trial(metric, schema, data, decide)
+        usual, at_each_step = (accuracy, partial(accuracies, decide)) if schema.classes else (r2, r2s)
+        score = _by_trial(metric, schema, data, decide)
+        return evolve(score, at_each_step=at_each_step) if metric is usual else score
     if metric is auc:
         return Score(name, mean_area, higher_is_better=True, risk=criteria.gini, at_each_step=mean_areas)
     if metric is brier:

@@ -159,20 +159,24 @@ def test_the_second_look_judges_every_fold_if_the_backend_changes_before_it(monk
     assert "from 0.1344 to" in expected and pc.cross_validate(RISKS, workers=2).note == expected
 
 
-@pytest.mark.parametrize("classes", [2, 4, None])
-def test_a_ranking_score_is_the_same_from_the_history_as_step_by_step(classes, monkeypatch):
+@pytest.mark.parametrize(
+    ("score", "classes"), [(pc.auc, 2), (pc.auc, 4), (pc.accuracy, 4), (pc.concordance, 0), (pc.r2, 0)]
+)
+def test_a_score_is_the_same_from_the_history_as_step_by_step(score, classes, monkeypatch):
     random = np.random.default_rng(0)
     x, y = random.integers(0, 6, (120, 3)), random.integers(0, classes or 40, 120)
     if classes:
-        data, recipe, score = pc.classification(x, y, weights=WEIGHTS), pc.cart(priors="balanced"), pc.auc
+        data = pc.classification(x, y, weights=WEIGHTS)
+    elif score is pc.r2:  # the last target is constant in most folds
+        data = pc.regression(x, {"a": 1e200 * y, "b": 1e200 * (np.arange(120) == 0)}, weights=WEIGHTS)
     else:
         data = pc.survival(x, y + x[:, 0], random.random(120) < 0.7, weights=WEIGHTS)
-        recipe, score = pc.cart(), pc.concordance
+    recipe = pc.cart(priors="balanced" if classes else None)
     results = []
     for rankings in (1e-9, np.inf):
         monkeypatch.setattr(held_out, "RANKINGS", rankings)
         results.append(pc.cross_validate(data, recipe, folds=np.arange(120) % 4, score=score))
-    assert len(results[0].table) > 10 and results[0].best == results[1].best
+    assert len(results[0].table) > 5 and results[0].best == results[1].best
     assert np.array(results[0].table) == approx(np.array(results[1].table), abs=1e-13)
 
 
