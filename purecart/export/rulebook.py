@@ -7,6 +7,7 @@ from typing import Generic, NamedTuple, TypeAlias, TypeVar, assert_never, cast, 
 from attrs import evolve, frozen
 
 from purecart._rules.conventions import TIE
+from purecart._support.garbage import uncollected
 from purecart._support.printing import printable
 from purecart._support.tabular import Columns, Tabular
 from purecart.data.schema import Label, Point, Schema, Value, is_boolean, to_number
@@ -74,8 +75,9 @@ class Rule(Generic[Label]):
         leaf: Its position in `flatten(tree.root)`, as in `leaf_of`.
         support: Its share of the training weight.
         confidence: The probability that it gives its label. None for regression.
-        premise: The conditions in words, as `text` has them.
-        notes: What the marks in them mean, and how to read any flag. They print below `text`.
+        clauses: Each condition in words.
+        conclusion: The prediction and the leaf's figures, in words.
+        notes: What the marks in the clauses mean, and how to read any flag. They print below `text`.
     """
 
     conditions: tuple[Condition, ...]
@@ -84,9 +86,19 @@ class Rule(Generic[Label]):
     summary: Summary
     support: float
     confidence: float | None
-    text: str
-    premise: str = ""
+    clauses: tuple[str, ...]
+    conclusion: str
     notes: tuple[str, ...] = ()
+
+    @property
+    def premise(self) -> str:
+        """The conditions in words, as `text` has them."""
+        return all_of(self.clauses)
+
+    @property
+    def text(self) -> str:
+        """The whole rule on one line."""
+        return f"if {self.premise} then {self.conclusion}" if self.clauses else f"always {self.conclusion}"
 
     def __repr__(self) -> str:
         return "\n".join([self.text, *self.notes])
@@ -130,6 +142,7 @@ def notes_on(some: Iterable[Rule[object]]) -> list[str]:
     return sorted({note for rule in some for note in rule.notes})
 
 
+@uncollected()
 def rules(tree: Tree[Class]) -> Rules[Class]:
     """A rule for each leaf, in order, with the conditions on each feature merged into one.
 
@@ -179,17 +192,18 @@ def _rules(tree: Tree[Class]) -> Iterator[Rule[Class]]:
         if not summary.rows:
             support, figures = 0.0, figures[:1]
         clauses = known.values()
-        premise = _all_of([clause.text for clause in clauses]) or "always"
-        opening = f"if {premise} then" if known else premise
-        text = f"{opening} {wording.predicted(summary, schema, digits)}  ({', '.join(figures)})"
+        texts = tuple(clause.text for clause in clauses)
+        conclusion = f"{wording.predicted(summary, schema, digits)}  ({', '.join(figures)})"
         conditions = tuple(clause.condition for clause in clauses)
         notes = tuple(sorted({note for clause in clauses for note in clause.notes}))
         label = cast(Class, said)
-        yield Rule(conditions, label, place.number, summary, support, confidence, text, premise, notes)
+        yield Rule(conditions, label, place.number, summary, support, confidence, texts, conclusion, notes)
 
 
-def _all_of(texts: Sequence[str]) -> str:
-    return " and ".join(f"({text})" if len(texts) > 1 and " or " in text else text for text in texts)
+def all_of(clauses: Sequence[str]) -> str:
+    """A premise. It is written on demand, as thousands of leaves may share one long list of categories."""
+    texts = (f"({text})" if len(clauses) > 1 and " or " in text else text for text in clauses)
+    return " and ".join(texts) or "always"
 
 
 def _narrowed(known: Known, branch: Branch, child: int, share: float, schema: Schema[object]) -> Known:

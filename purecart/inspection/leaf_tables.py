@@ -9,6 +9,7 @@ from attrs import cmp_using, evolve, field, frozen
 
 from purecart._support import options
 from purecart._support.arrays import Floats
+from purecart._support.garbage import uncollected
 from purecart._support.plurals import counted
 from purecart._support.tabular import Columns, Report, Sheet, Tabular, cell, cut_short
 from purecart.data.dataset import Dataset
@@ -16,7 +17,7 @@ from purecart.data.read.tables import Table
 from purecart.data.schema import check_one_target
 from purecart.errors import OptionError
 from purecart.export.models import check_single
-from purecart.export.rulebook import notes_on, rules
+from purecart.export.rulebook import all_of, notes_on, rules
 from purecart.export.wording import digits_for, figure, show
 from purecart.inspection import tallies
 from purecart.inspection.judging import judged, sources_in, without_target
@@ -57,7 +58,7 @@ class LeafLine(NamedTuple):
 
     Attributes:
         node: The leaf's number, as `leaf_of` gives it.
-        rule: Its rule's `premise`. A condition with a star also takes a missing or unseen value.
+        clauses: Its rule's conditions in words. One with a star also takes a missing or unseen value.
         prediction: What `predict` gives there.
         risk: The tree's probability of the event, or its predicted value. Priors, shrinkage and monotonic
             constraints set it apart from the value that was observed.
@@ -66,12 +67,17 @@ class LeafLine(NamedTuple):
     """
 
     node: int
-    rule: str
+    clauses: tuple[str, ...]
     prediction: object
     risk: float
     training: LeafFigures
     new: LeafFigures | None
     psi: float | None
+
+    @property
+    def rule(self) -> str:
+        """Its rule's `premise`."""
+        return all_of(self.clauses)
 
 
 @frozen(repr=False)
@@ -109,7 +115,7 @@ class LeafTable(Tabular):
 
     def sorted(self, by: str = "risk", *, descending: bool = True) -> "LeafTable":
         """The table in the order of any column of its frame. Ties keep their order, and NaN comes last."""
-        columns: Any = self._columns()
+        columns: Any = self._columns(has_rules=by == "rule")
         options.one_of("by", by, columns)
         keys = columns[by]
         known = sorted(
@@ -127,8 +133,13 @@ class LeafTable(Tabular):
             if side:
                 yield prefix, side, not (prefix and all(math.isnan(one.value) for one in side))
 
-    def _columns(self) -> Columns:
-        columns = {name: [getattr(line, name) for line in self] for name in LeafLine._fields[:4]}
+    def _columns(self, has_rules: bool = True) -> Columns:
+        columns: dict[str, list[Any]] = {
+            "node": [line.node for line in self],
+            "rule": [line.rule for line in self] if has_rules else [],
+            "prediction": [line.prediction for line in self],
+            "risk": [line.risk for line in self],
+        }
         titles = {"weight": self._weight, "value": self.measure}
         for prefix, side, has_target in self._sides():
             for name in LeafFigures._fields[: None if has_target else 3]:
@@ -246,6 +257,7 @@ def leaf_table(
         return _table(tree, event, level, sides, [mass / mass.sum() for mass in masses], notes)
 
 
+@uncollected()
 def _table(
     tree: Tree[object], event: int, level: float, sides: list[Tally], shares: list[Floats], notes: list[str]
 ) -> LeafTable:
@@ -261,7 +273,7 @@ def _table(
 
     book = rules(tree)
     lines = tuple(
-        LeafLine(rule.leaf, rule.premise, rule.prediction, risk(rule.summary), own, other, part)
+        LeafLine(rule.leaf, rule.clauses, rule.prediction, risk(rule.summary), own, other, part)
         for rule, own, other, part in zip(book, old, new[0] if new else nothing, parts, strict=True)
     )
     positive, digits = tree.classes[event] if tree.classes else None, digits_for(tree.root.summary, 4)

@@ -228,3 +228,14 @@ def test_a_table_says_if_the_model_cannot_look_for_a_target():
 def test_rounding_does_not_choose_the_event_of_balanced_classes(weight):
     tree = pc.grow(pc.classification({"x": [1, 2]}, ["a", "b"], weights=[weight, 0.3]))
     assert pc.leaf_table(tree).positive == "b"
+
+
+def test_leaves_below_one_long_list_of_categories_share_its_words():
+    names = [f"a rather long name, number {i % 200}" for i in range(2000)]
+    x = np.random.default_rng(0).random(2000)
+    data = pc.regression({"name": names, "x": x}, 1000 * (np.arange(2000) % 2) + x)
+    table = pc.leaf_table(pc.grow(data, pc.cart(max_depth=5)))
+    assert len(table) == 32 and len({id(line.clauses[0]) for line in table}) == 2
+    assert table[0].rule.count("number") == 100 and table.sorted("rule")[0].rule == max(
+        li.rule for li in table
+    )
