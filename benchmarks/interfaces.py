@@ -21,6 +21,7 @@ from sklearn import compose, ensemble, inspection, metrics, pipeline, preprocess
 import purecart as pc
 from benchmarks.harness import Row, timed
 from benchmarks.tables import frame
+from purecart.sklearn import ForestClassifier, from_sklearn
 from purecart.testing import check_tree
 
 SIZES = (3_000, 30_000)
@@ -133,6 +134,14 @@ def _forests(x: np.ndarray, y: np.ndarray) -> Iterator[Pair]:
         lambda: _new(theirs).predict(x),
     )
     yield Pair("leaves of a forest", partial(pc.leaf_of, ours, x, **ENGINE), partial(theirs.apply, x))
+    estimator = ForestClassifier(TREES, random_state=0).fit(x, y)
+    yield Pair("decision paths", partial(estimator.decision_path, x), partial(theirs.decision_path, x))
+    yield Pair(
+        "import a forest",
+        partial(from_sklearn, theirs),
+        partial(ensemble.RandomForestClassifier(TREES, random_state=0).fit, x, y),
+        "fitting it in scikit-learn",
+    )
     yield Pair("out of bag", partial(pc.out_of_bag, ours, data, **ENGINE), their_out_of_bag)
     yield Pair("impurity importance", partial(pc.importance, ours), lambda: theirs.feature_importances_)
     yield Pair(

@@ -8,6 +8,7 @@ import pickle
 import subprocess
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,6 +20,7 @@ import purecart as pc
 from benchmarks.harness import Row, line, peer
 
 FOLDS = 5
+ENGINE = {"backend": "compiled", "workers": 1}
 # The time, the event's column and its code, and columns that are names or that give the outcome away.
 TABLES = {
     "veteran": ("time", "status", 1, ""),
@@ -45,7 +47,7 @@ def load(name: str) -> pd.DataFrame:
 
 def _ours(train: pd.DataFrame) -> pc.Forest:
     data = pc.survival(train.drop(columns="fold"), "time", "event", workers=1)
-    return pc.grow_forest(data, backend="compiled", workers=1)
+    return pc.grow_forest(data, **ENGINE)
 
 
 def _theirs(train: pd.DataFrame):
@@ -63,13 +65,25 @@ def _cpu_time(fit, train: pd.DataFrame) -> tuple[float, object]:
     return min(times), model
 
 
+def _curves(name: str, ours: pc.Forest, theirs, train: pd.DataFrame, test: pd.DataFrame) -> Row:
+    """At the times that scikit-survival gives its curves for."""
+    data, times = pc.survival(train.drop(columns="fold"), "time", "event"), np.unique(train.time)
+    seconds, own = _cpu_time(lambda new: pc.predict_survival(ours, data, new, times, **ENGINE), test)
+    their_seconds, check = None, ""
+    if theirs is not None:
+        predict = partial(theirs.predict_survival_function, return_array=True)
+        their_seconds, other = _cpu_time(predict, test.iloc[:, :-3])
+        check = f"mean survival {own.mean():.3f} and {other.mean():.3f}"
+    return Row("Survival curves", name, "scikit-survival", seconds, their_seconds, check)
+
+
 def rows() -> Iterator[Row]:
     _ours(load("veteran"))  # loads the engine
     for name in TABLES:
         table = load(name)
         train, test = table[table.fold > 0], table[table.fold == 0]
         seconds, ours = _cpu_time(_ours, train)
-        their_seconds, their_bytes, check = None, None, ""
+        theirs, their_seconds, their_bytes, check = None, None, None, ""
         if peer("sksurv"):
             their_seconds, theirs = _cpu_time(_theirs, train)
             score = pc.concordance(test.time, test.event, theirs.predict(test.iloc[:, :-3]))
@@ -78,6 +92,7 @@ def rows() -> Iterator[Row]:
         yield Row("Survival forest", name, "scikit-survival", seconds, their_seconds, check)
         size = len(pickle.dumps(ours))
         yield Row("Survival forest, pickled", name, "scikit-survival", size, their_bytes, unit="bytes")
+        yield _curves(name, ours, theirs, train, test)
 
 
 def by_ranger(table: pd.DataFrame) -> np.ndarray:
