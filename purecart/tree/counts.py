@@ -96,6 +96,13 @@ class SparseMatrix(NamedTuple):
     def of_cells(nodes: Ints, labels: Ints, weights: Floats, shape: tuple[int, int]) -> "SparseMatrix":
         """From weights in any order. Those that share a cell are added up, from first to last."""
         keys = nodes * shape[1] + labels
+        if shape[0] * shape[1] <= 4 * len(keys):  # a pass over every cell then costs less than a sort
+            cells = np.flatnonzero(np.bincount(keys) > 0)
+            (nodes, columns), sums = (
+                np.divmod(cells, shape[1]),
+                np.bincount(keys, weights)[cells].astype(float),
+            )
+            return SparseMatrix(np.bincount(nodes, minlength=shape[0]), columns, sums, shape[1])
         order = keys.argsort(kind="stable")
         is_first = np.diff(keys[order], prepend=-1) > 0
         firsts, sums = order[is_first], np.bincount(is_first.cumsum() - 1, weights[order]).astype(float)

@@ -17,6 +17,7 @@ from purecart._support.loading import WORTH_LOADING
 from purecart.backends import choice
 from purecart.forests import polls
 from purecart.tree import counts, packing
+from purecart.tree.counts import SparseMatrix
 from tests.export import zoo
 
 WIDTH = 40
@@ -312,3 +313,10 @@ def test_showing_the_top_of_a_tree_builds_only_the_top(show, monkeypatch):
     monkeypatch.setattr(packing, "Leaf", lambda summary: built.append(summary) or pc.Leaf(summary))
     show(tree)
     assert 0 < len(built) < 10
+
+
+@pytest.mark.parametrize("width", [3, 1000])
+def test_cells_add_up_alike_in_a_crowded_matrix_and_in_an_empty_one(width):
+    nodes, labels, weights = np.array([2, 0, 2, 2, 0]), np.array([1, 2, 0, 1, 0]), np.array([1.0, 0, 3, 4, 5])
+    found = SparseMatrix.of_cells(nodes, labels, weights, (4, width))
+    assert [part.tolist() for part in found[:3]] == [[2, 0, 2, 0], [0, 2, 0, 1], [5, 0, 3, 5]]
