@@ -59,6 +59,8 @@ def components(root: Node, scores: Callable[[Summary], Scores]) -> dict[int, Nod
 
 def _merged(branch: Branch, children: list[Node]) -> Node:
     question = branch.question
+    if len(children) == 2 and Branch in map(type, children):  # there are no two leaves to compare
+        return Branch(branch.summary, question, children, branch.surrogates)
     kinds = [value_of(child) if isinstance(child, Leaf) else (side,) for side, child in enumerate(children)]
     distinct = dict(zip(kinds, children, strict=True))
     if len(distinct) == 1:
