@@ -6,8 +6,8 @@ from typing import Any, Protocol, TypeAlias, TypeGuard
 from purecart.errors import KindError
 
 TAKERS = (
-    "classification and regression take a Dask DataFrame with its columns' names, for grow_forest; "
-    "and predict, predict_proba, leaf_of, evaluate, shapley and contributions take one"
+    "classification and regression take a Dask DataFrame, for grow_forest; and purecart's predict, "
+    "predict_proba, leaf_of, evaluate, shapley and contributions take one, as does an estimator's score"
 )
 
 
@@ -45,13 +45,17 @@ def is_partitioned(value: object) -> TypeGuard[Any]:
     return isinstance(value, Partitioned) or _is_dasks(value, "DataFrame")
 
 
+def is_dask_series(value: object) -> TypeGuard[Any]:
+    return _is_dasks(value, "Series")
+
+
 def _is_dasks(value: object, kind: str) -> bool:
     return isinstance(value, getattr(sys.modules.get("dask.dataframe"), kind, ()))
 
 
 def refuse_partitioned(what: str, value: object) -> None:
     """numpy would collect a Dask DataFrame, Series or Index into this process, however large it is."""
-    if is_partitioned(value) or _is_dasks(value, "Series"):
+    if is_partitioned(value) or is_dask_series(value):
         raise KindError(
             f"{what} is partitioned by Dask, but must be in memory here: call .compute() on the frame, "
             f"or on its .sample(frac=...), if that fits. Only {TAKERS}"

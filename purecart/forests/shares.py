@@ -72,9 +72,12 @@ def on_shares(
         for batch, part in zip(tasks, parts, strict=True)
         for index, tree in zip(batch, part.trees, strict=True)
     }
-    schema = evolve(schema, flags=frozenset.intersection(*(part.schema.flags for part in parts)))
-    first: Any = parts[0].origin
-    origin = first if count == 1 else Origin(fingerprint="", sampling=first.sampling, seeds=(), indexes=())
+    origin: Any = parts[0].origin
+    if count == 1:  # its classes' weights are then rounded as they would be in memory
+        schema = parts[0].schema
+    else:
+        schema = evolve(schema, flags=frozenset.intersection(*(part.schema.flags for part in parts)))
+        origin = Origin(fingerprint="", sampling=origin.sampling, seeds=(), indexes=())
     return Forest(
         [_with_schema(grown.pop(index), schema) for index in indexes],
         vote=parts[0].vote,

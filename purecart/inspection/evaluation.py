@@ -231,9 +231,7 @@ def _of_classes(model: Model[object], totals: ClassTotals, positive: object) -> 
 
 
 def _of_values(model: Model[object], totals: ValueTotals) -> ValueScores:
-    mse = totals.losses[0]
-    r2 = 1 - np.divide(mse, totals.variance, out=np.asarray(mse > 0, float), where=totals.variance > 0)
-    scores = np.insert(totals.losses, 2, r2, axis=0)
+    scores = np.insert(totals.losses, 2, totals.r2, axis=0)
     each = [
         (name, ValueScores(totals.rows, *scores[:, i].tolist()))
         for i, name in enumerate(model.schema.targets)

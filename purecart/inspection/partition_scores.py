@@ -1,7 +1,7 @@
 """Sums over a partition's rows that add up, over all the partitions, to the scores of a whole table."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from purecart.data.dataset import Dataset
 from purecart.data.encode import check_task, encode, encode_targets
 from purecart.data.partitions.dataset import PartitionedDataset, frame_of
 from purecart.data.partitions.graphs import fold_partitions
-from purecart.data.partitions.targets import roles_in, sources_of, stand_in, weighted_rows
+from purecart.data.partitions.targets import joined, names_in, roles_in, stand_in, weighted_rows
 from purecart.data.schema import Schema
 from purecart.errors import DataError, ModelError, OptionError
 from purecart.inspection.judging import check_sources, sources_in
@@ -90,6 +90,20 @@ class ValueTotals:
     variance: Floats
     losses: Floats
 
+    @staticmethod
+    def of(targets: Floats, weights: Floats, losses: Sequence[Floats]) -> "ValueTotals":
+        """Of rows that all have weight. The targets and each loss are rows by targets."""
+        shares = weights / weights.sum()
+        mean = targets[0] + shares @ (targets - targets[0])  # exact, if the targets are equal
+        variance = shares @ (targets - mean) ** 2
+        return ValueTotals(len(targets), float(weights.sum()), mean, variance, shares @ np.array(losses))
+
+    @property
+    def r2(self) -> Floats:
+        """A constant target scores 1 if it is predicted exactly, and otherwise 0."""
+        mse, varies = self.losses[0], self.variance > 0
+        return np.asarray(1 - np.divide(mse, self.variance, out=np.asarray(mse > 0, float), where=varies))
+
     def merged(self, other: "ValueTotals") -> "ValueTotals":
         """The variance of two groups is the mean of theirs, and that of their means."""
         weight, step = self.weight + other.weight, other.mean - self.mean
@@ -109,14 +123,20 @@ def totals_of(model: Model[object], table: Any, given: Mapping[str, object]) -> 
         if named := next((role for role, source in given.items() if source is not None), None):
             raise OptionError(f"a PartitionedDataset has its own target and weights: leave out {named}=")
         check_task(model.schema, table.schema)
-        sources = sources_of(table.schema)
+        frame, sources = joined(frame, table.sources)
     else:
-        sources = sources_in(model, example := stand_in(frame, given), **given)
+        frame, given = joined(frame, given)
+        sources = sources_in(model, example := stand_in(frame), **given)
         check_sources(model, example, sources)
-        sources = sources_of(roles_in(frame, bool(model.classes), (), sources)[1])
-    if (totals := fold_partitions(frame, partial(_totals, model, sources), _merged)) is None:
+        sources = names_in(roles_in(frame, bool(model.classes), (), sources))
+    return summed(frame, partial(_totals, model, sources))  # type: ignore[no-any-return]
+
+
+def summed(frame: Any, totals: Callable[[Any, int], Any]) -> Any:
+    """The totals of all the partitions. Those of one that has no weight are None."""
+    if (found := fold_partitions(frame, totals, _merged)) is None:
         raise DataError("the table has no rows that have weight")
-    return totals  # type: ignore[no-any-return]
+    return found
 
 
 def _merged(first: Any, second: Any) -> Any:
@@ -165,7 +185,4 @@ def _value_totals(model: Model[object], said: Floats, targets: Floats, weights: 
         if targets.min() < 0:
             raise DataError(f"the target of a model of counts must be 0 or more, not {targets.min()}")
         losses.append(row_losses(said, targets, Schema((), loss="poisson")))
-    shares = weights / weights.sum()
-    mean = targets[0] + shares @ (targets - targets[0])  # exact, if the targets are equal
-    variance = shares @ (targets - mean) ** 2
-    return ValueTotals(len(said), float(weights.sum()), mean, variance, shares @ np.array(losses))
+    return ValueTotals.of(targets, weights, losses)

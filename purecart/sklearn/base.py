@@ -25,7 +25,7 @@ from purecart.inspection.importances import feature_gains
 from purecart.learn.recipes import Recipe
 from purecart.learn.risks import risk_unit
 from purecart.pruning.verbs import prune
-from purecart.sklearn import indicators, inputs, parameters
+from purecart.sklearn import indicators, inputs, parameters, scoring
 from purecart.sklearn.parameters import Categorical, ClassWeight, MaxFeatures
 from purecart.tree.encoding import encode_for
 from purecart.tree.forest import Forest, trees_of
@@ -165,9 +165,14 @@ class Estimator(BaseEstimator, ABC, Generic[Fitted]):  # type: ignore[misc]
         return inputs.renamed(X, self._schema.features)
 
     def predict(self, X: Table) -> Labels:
-        """The label or value for each row."""
+        """The label or value for each row, or for each row and output."""
         table, workers = self._table(X), parameters.workers_of(self.n_jobs)
-        return predictions(self.model_, encode_for(self.model_, table), "auto", workers)
+        found = predictions(self.model_, encode_for(self.model_, table), "auto", workers)
+        return cast(Labels, self._answers(found))
+
+    def _answers(self, found: Any) -> Any:
+        """The model's targets or predictions, in the form of y."""
+        return found
 
     def apply(self, X: Table) -> Ints:
         """The leaf that each row reaches, as a position in preorder. A forest has a column for each tree."""
@@ -256,10 +261,14 @@ class Classifier(ClassifierMixin, Estimator[Fitted]):  # type: ignore[misc]
         recipe = super()._recipe(data, is_random=is_random, weight=weight)
         return evolve(recipe, shrink=0.0) if data.schema.targets else recipe  # probabilities are not rates
 
-    def predict(self, X: Table) -> Labels:
-        """The label for each row, or for each row and output."""
-        found = super().predict(X)
-        return indicators.labels(cast(Floats, found), self.classes_) if self.n_outputs_ > 1 else found
+    def _answers(self, found: Any) -> Any:
+        return indicators.labels(found, self.classes_) if self.n_outputs_ > 1 else found
+
+    def score(self, X: Table, y: object, sample_weight: object = None) -> float:
+        """The accuracy. A Dask DataFrame is scored partition by partition, against a Dask y."""
+        if scoring.needs_partitions(X, y, sample_weight):
+            return scoring.accuracy(self, X, y, sample_weight)
+        return float(super().score(X, y, sample_weight))
 
     def predict_proba(self, X: Table) -> Floats | list[Floats]:
         """The probability of each of `classes_`, for each row. Several outputs give a list of such arrays."""
@@ -290,3 +299,9 @@ class Classifier(ClassifierMixin, Estimator[Fitted]):  # type: ignore[misc]
 class Regressor(RegressorMixin, Estimator[Fitted]):  # type: ignore[misc]
     def _dataset(self, table: Table, target: Any, **settings: Any) -> Dataset[object]:
         return regression(table, target, **settings)
+
+    def score(self, X: Table, y: object, sample_weight: object = None) -> float:
+        """R². A Dask DataFrame is scored partition by partition, against a Dask y."""
+        if scoring.needs_partitions(X, y, sample_weight):
+            return scoring.r2(self, X, y, sample_weight)
+        return float(super().score(X, y, sample_weight))

@@ -129,10 +129,6 @@ class ForestEstimator(Estimator[Forest[object]]):
         said = found.predictions[voted].astype(truth.dtype)
         self.oob_score_ = metric(self._answers(truth), self._answers(said)) if voted.any() else np.nan
 
-    def _answers(self, found: Any) -> Any:
-        """The model's targets or predictions, in the form of y."""
-        return found
-
     @property
     def estimators_(self) -> list[TreeEstimator]:
         """Each tree as a fitted estimator. They are views: changing the list does not change the forest."""
@@ -225,9 +221,6 @@ class ForestClassifier(Classifier[Forest[object]], ForestEstimator):
         for output, shares in enumerate(each):
             self.oob_decision_function_[:, : shares.shape[1], output] = shares
         return _all_right
-
-    def _answers(self, found: Any) -> Any:
-        return indicators.labels(found, self.classes_) if self.n_outputs_ > 1 else found
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

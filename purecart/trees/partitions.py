@@ -22,7 +22,7 @@ Say: TypeAlias = Callable[[Model[object], Floats], Said]
 
 
 def check_columns(model: Model[object], frame: Any) -> None:
-    names = columns_of(stand_in(frame, {}))
+    names = columns_of(stand_in(frame))
     check_present(trees_of(model)[0].features, names, "the model was trained with it")
 
 

@@ -2,6 +2,7 @@ import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import dask
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -59,6 +60,39 @@ def test_shares_divide_the_rows_evenly_and_by_class_though_the_table_is_sorted()
     assert all(len({*(share.x % 4)}) == 4 for share in shares)  # and not every fourth row
     (third,), (reseeded,) = (shares_in(data, 4, [2], seed) for seed in (0, 1))
     assert {*third.x} == {*shares[2].x} != {*reseeded.x}
+
+
+def test_a_rare_class_is_spread_though_it_has_the_same_place_in_every_partition():
+    data = pc.classification(cut(numbered([0, 0, 0, 1] * 8), *range(4, 32, 4)), "y")
+    assert [(len(share), share.y.sum()) for share in shares_in(data, 4, range(4), seed=0)] == [(8, 2)] * 4
+
+
+def test_the_seed_decides_which_shares_get_a_class_of_one_row():
+    data = pc.classification(cut(numbered([0] * 7 + [1])), "y")
+    assert {shares_in(data, 2, [0], seed)[0].y.sum() for seed in range(6)} == {0, 1}
+
+
+def test_priors_from_fractional_weights_are_those_of_memory_and_ignore_the_order_of_rows():
+    def grown(table, **options):
+        data = pc.classification(table, "kind", weights="weight")
+        return pc.grow_forest(data, pc.cart(max_depth=1, priors="balanced"), trees=2, **options)
+
+    frame = CLASSES.assign(weight=np.random.default_rng(0).random(len(CLASSES)))
+    forward, backward = cut(frame, 100), partitioned(frame[:100][::-1], frame[100:][::-1])
+    assert grown(forward) == grown(frame)
+    assert grown(forward, rows_per_tree=0.5) == grown(backward, rows_per_tree=0.5)
+
+
+def test_files_stay_the_partitions_when_few_of_their_columns_are_read(tmp_path):
+    parts = [CLASSES[start : start + 40] for start in range(0, 240, 40)]
+    for number, part in enumerate(parts):
+        part.to_parquet(tmp_path / f"{number}.parquet", index=False)
+    x, y = (dd.read_parquet(tmp_path, columns=names) for names in (["x", "is_new", "size"], ["kind"]))
+    both = pc.classification(dd.read_parquet(tmp_path)[["x", "kind"]], "kind")
+    apart = pc.classification(x[["x"]], y.kind)
+    same = pc.classification(partitioned(*(part[["x", "kind"]] for part in parts)), "kind")
+    assert "240 rows in 6 partitions" in repr(both)
+    assert len({pc.grow_forest(data, SMALL, trees=2, rows_per_tree=0.5) for data in (both, apart, same)}) == 1
 
 
 def test_a_tree_is_the_one_that_its_share_gives_in_memory(backend):
@@ -154,7 +188,8 @@ def test_the_default_share_is_set_by_the_number_of_features(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "later", [{"x": ["a", "new"], "y": [0, 1]}, {"x": ["a", "b"], "y": [0, 2]}, {"x": ["a"], "y": [0]}]
+    "later",
+    [{"x": ["a", "new"], "y": [0, 1]}, {"x": ["a"], "y": [0]}, *({"x": "a", "y": [0, y]} for y in (0, 2))],
 )
 def test_a_table_that_changes_between_passes_is_refused(later):
     versions = iter([{"x": ["a", "b"], "y": [0, 1]}, later])

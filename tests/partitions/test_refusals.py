@@ -93,6 +93,8 @@ def test_every_other_function_refuses_a_dask_table(function, role, partitioned):
         lambda: TreeRegressor().fit(FRAME, TABLE.y),
         lambda: TreeClassifier().fit(FRAME, FRAME.y, sample_weight=TABLE.x),
         lambda: TreeClassifier(max_depth=1).fit(FRAME, FRAME.y).predict(TABLE),
+        lambda: TreeClassifier(max_depth=1).fit(FRAME, FRAME.y).score(FRAME, TABLE.y),
+        lambda: TreeRegressor(max_depth=1).fit(FRAME, FRAME.y).score(FRAME, FRAME.y, TABLE.x),
         lambda: pc.concordance(FRAME.x, FRAME.y, TABLE.x),
         lambda: pc.leaf_table(MEANS.trees[0], FRAME, exposure=TABLE.x),
         lambda: purecart.plot.roc(FOREST, TABLE),

@@ -111,9 +111,35 @@ def test_a_table_needs_rows_and_named_columns():
         pc.classification(table, "Y")
     with pytest.raises(pc.OptionError, match="target must name its columns"):
         pc.classification(table, ["yes"])
-    for values in (table.y, [1], np.ones(1)):
+    for values in (table.y.compute(), [1], np.ones(1)):
         with pytest.raises(pc.OptionError, match="target must be the name of one of its columns"):
             pc.classification(table, values)
+
+
+def test_dask_series_are_read_as_series_in_memory_are():
+    frame = customers().sample(frac=1, random_state=0).set_axis(np.arange(240) % 7)
+    lazy, whole = (
+        pc.regression(rows[["x", "town"]], rows.amount.abs() * rows.weight, exposure=rows.weight)
+        for rows in (cut(frame, 0, 90), frame)
+    )
+    assert (lazy.schema, lazy.schema.roles) == (whole.weighted().schema, whole.schema.roles)
+    forest = pc.grow_forest(lazy, pc.cart(max_depth=2), trees=2)
+    assert forest == pc.grow_forest(whole, pc.cart(max_depth=2), trees=2)
+    assert pc.evaluate(forest, lazy).mse == pytest.approx(pc.evaluate(forest, whole).mse)
+
+
+def test_a_series_that_does_not_match_the_table_or_is_a_feature_is_refused():
+    frame = pd.DataFrame({"x": range(4), "y": [0, 1] * 2})
+    table = cut(frame, 2)
+    for other, message in [
+        (cut(frame), "has 1 partition but the table has 2"),
+        (cut(frame, 1), "another index"),
+        (cut(frame[::-1], 2), "another index"),
+    ]:
+        with pytest.raises(pc.DataError, match=message):
+            pc.classification(table[["x"]], other.y)
+    with pytest.raises(pc.DataError, match="named 'y', as a feature is"):
+        pc.classification(table, table.y > 0)
 
 
 def test_too_many_classes_are_refused(monkeypatch):

@@ -75,6 +75,11 @@ def test_scores_are_those_of_memory(model):
     assert_same_scores(model, FRAME, TABLE)
 
 
+def test_the_target_and_weights_may_be_dask_series():
+    found, expected = (pc.evaluate(MEANS, t, target=-t.amount, weights=t.weight + 1) for t in (TABLE, FRAME))
+    assert found.mse == approx(expected.mse) and found.rows == 240
+
+
 @pytest.mark.parametrize("positive", [None, "mid", "new"])
 def test_scores_with_an_unseen_class_or_only_one(positive):
     frame = FRAME.assign(kind=FRAME.kind.replace("low", "new"))
@@ -124,7 +129,7 @@ def test_a_partitioned_dataset_brings_its_own_target_and_weights():
         (lambda: pc.predict(FOREST, TABLE, backend="fast"), "backend must be"),
         (lambda: pc.shapley(FOREST, TABLE, positive="nil"), "positive must be"),
         (lambda: pc.evaluate(FOREST, TABLE.drop(columns="kind")), "no column 'kind'"),
-        (lambda: pc.evaluate(FOREST, TABLE, target=TABLE.kind), "must be the name"),
+        (lambda: pc.evaluate(FOREST, TABLE, target=FRAME.kind), "must be the name"),
     ],
 )
 def test_faults_that_need_no_rows_are_found_at_once(call, message):

@@ -8,12 +8,13 @@ from typing import Any, Generic
 import numpy as np
 from attrs import evolve, field, frozen
 
-from purecart._support.lazy import DaskCollection, Partitioned
+from purecart._support.lazy import DaskCollection, Partitioned, is_dask_series
 from purecart._support.limits import MAX_CLASSES
 from purecart._support.plurals import counted
-from purecart.data.partitions.graphs import fold_partitions, pinned
+from purecart.data.dataset import Dataset
+from purecart.data.partitions.graphs import fold_partitions
 from purecart.data.partitions.readings import Reading, agreed_column, is_settled, reading_of
-from purecart.data.partitions.targets import roles_in, sources_of, weighted_rows
+from purecart.data.partitions.targets import joined, names_in, roles_in, weighted_rows
 from purecart.data.read.tables import columns_of
 from purecart.data.read.tasks import Roles, warn_of_classes
 from purecart.data.schema import Column, Label, Schema, Value
@@ -31,19 +32,21 @@ class PartitionedDataset(Partitioned, Generic[Label]):
     Attributes:
         frame: The Dask DataFrame.
         schema: The columns and classes of all the rows that have weight.
-        sizes: The number of those rows in each partition.
+        sources: The target, and any weights and exposure, each as its column's name or a Dask Series.
+        sizes: For each partition, the number of those rows in each class, or for a regression under None.
         class_weights: The total weight of each class.
         class_order: The classes in their declared order, if the target has one.
     """
 
     frame: DaskCollection
     schema: Schema[Label]
-    sizes: tuple[int, ...]
+    sources: Mapping[str, object]
+    sizes: tuple[Mapping[object, int], ...]
     class_weights: tuple[float, ...] = ()
     class_order: tuple[Label, ...] = ()
 
     def __len__(self) -> int:
-        return sum(self.sizes)
+        return sum(sum(own.values()) for own in self.sizes)
 
     def __repr__(self) -> str:
         rows = f"{counted(len(self), 'row')} in {counted(len(self.sizes), 'partition')}"
@@ -67,7 +70,7 @@ def frame_of(table: Any) -> Any:
 class Survey:
     """What some partitions hold. `readings` has each feature, and a target of classes."""
 
-    sizes: tuple[int, ...]
+    sizes: tuple[Mapping[object, int], ...]
     readings: dict[str, Reading]
     class_weights: Counter[Any] = field(factory=Counter)
     label_dtypes: frozenset[str | None] = frozenset()
@@ -85,14 +88,16 @@ def read_partitions(
     table: Any, has_classes: bool, categorical: Iterable[str | int], **sources: Any
 ) -> PartitionedDataset[Any]:
     """Read a Dask DataFrame once, or twice if some partitions spell only numbers in a column of text."""
-    frame = frame_of(table)
-    roles, schema = roles_in(frame, has_classes, categorical, sources)
+    series = {role: source for role, source in sources.items() if is_dask_series(source)}
+    frame, sources = joined(table := frame_of(table), sources)
+    roles = roles_in(frame, has_classes, categorical, sources)
+    _check_no_source(series, roles.features)
     features, target = [*roles.features], str(roles.target_name)
     names = [*features, target] if has_classes else features
-    survey = partial(_survey, sources_of(schema), has_classes, names, roles.categorical - {target})
+    survey = partial(_survey, names_in(roles), has_classes, names, roles.categorical - {target})
     texts = {target}
     while True:
-        found = fold_partitions(pinned(frame), partial(survey, texts), Survey.merged)
+        found = fold_partitions(frame, partial(survey, texts), Survey.merged)
         if not any(found.sizes):
             raise DataError("the table has no rows" + " that have weight" * (len(roles.names) > 1))
         columns = [agreed_column(name, found.readings[name]) for name in features]
@@ -101,8 +106,21 @@ def read_partitions(
         texts |= unsettled
     for column in columns:
         _warn_of(column, found.readings[column.name])
-    data = PartitionedDataset(frame, evolve(schema, columns=columns), found.sizes)
+    # As in memory, a schema keeps no name for a series.
+    kept = [(r, None if r in series else name) for r, name in roles.names if r != "target" or r not in series]
+    schema: Schema[Any] = Schema(columns, loss=roles.loss, roles=kept, targets=roles.several)
+    data = PartitionedDataset(table, schema, names_in(roles) | series, found.sizes)
     return _with_classes(data, roles, found) if has_classes else data
+
+
+def _check_no_source(series: Mapping[str, Any], features: Iterable[str]) -> None:
+    """Whether a series is that very column would take a pass to tell, so its name must do."""
+    for role, own in series.items():
+        if str(own.name) in features:
+            raise DataError(
+                f"the series for the {role} is named {own.name!r}, as a feature is, which may give it away: "
+                "pass that name instead, or drop the column, or rename the series"
+            )
 
 
 def _survey(
@@ -116,12 +134,23 @@ def _survey(
 ) -> Survey:
     rows, data = weighted_rows(partition, has_classes, sources)
     if data is None:
-        return Survey((0,), dict.fromkeys(names, Reading()))
+        return Survey(({},), dict.fromkeys(names, Reading()))
     raw = columns_of(rows)
     readings = {n: reading_of(n, raw[n], number, n in categorical, n in texts) for n in names}
-    totals = np.bincount(data.targets.astype(np.intp), data.weights).tolist() if has_classes else []
-    weights = Counter(dict(zip(data.classes, totals, strict=True)))
-    return Survey((len(data),), readings, weights, frozenset([data.schema.label_dtype]))
+    return Survey((sizes_of(data),), readings, _class_weights(data), frozenset([data.schema.label_dtype]))
+
+
+def sizes_of(data: Dataset[object]) -> dict[object, int]:
+    """The number of rows in each class, in the classes' order. A regression has one class, None."""
+    sizes = np.bincount(data.targets.astype(np.intp)).tolist() if data.classes else [len(data)]
+    return dict(zip(data.classes or [None], sizes, strict=True))
+
+
+def _class_weights(data: Dataset[object]) -> Counter[object]:
+    """Summed from the lightest row up, so that rounding does not depend on the rows' order."""
+    order = np.argsort(data.weights)
+    totals = np.bincount(data.targets[order].astype(np.intp), data.weights[order]) if data.classes else []
+    return Counter(dict(zip(data.classes, map(float, totals), strict=True)))
 
 
 def _warn_of(column: Column, reading: Reading) -> None:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import reduce
 from typing import Any, TypeVar, cast
 
-from toolz import identity, partition_all
+from toolz import partition_all
 
 from purecart.errors import DataError
 
@@ -30,12 +30,12 @@ def constant(value: object) -> Any:
     return delayed(value, traverse=False)
 
 
-def pinned(frame: Any) -> Any:
-    """The frame with partitions that stay as they are, whatever is done with it next.
+def partitions_of(frame: Any) -> list[Any]:
+    """Each partition, delayed. Left to itself, Dask would join files of which only some columns are read."""
+    from dask import config
 
-    Where only some of their columns are read, Dask joins small files, but only beneath another operation.
-    """
-    return frame.map_partitions(identity, meta=frame, enforce_metadata=False).optimize()
+    with config.set({"optimization.tune.active": False}):
+        return list(frame.to_delayed())
 
 
 def fold_partitions(
@@ -45,7 +45,7 @@ def fold_partitions(
     from dask.delayed import delayed
 
     shared = constant(work)
-    results = [delayed(_work_on)(shared, part, number) for number, part in enumerate(frame.to_delayed())]
+    results = [delayed(_work_on)(shared, part, number) for number, part in enumerate(partitions_of(frame))]
     while results[1:]:
         results = [delayed(reduce)(merge, group) for group in partition_all(FAN_IN, results)]
     return cast(Result, results[0].compute())

@@ -4,7 +4,8 @@ A *block* is some encoded rows, as a matrix with a line for each feature, each t
 has one from each partition. Dask moves a block as one cell of bytes, since its shuffle pays for each column.
 """
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import accumulate
 from typing import Any
@@ -12,12 +13,12 @@ from typing import Any
 import numpy as np
 from attrs import evolve
 
-from purecart._support.arrays import Floats
+from purecart._support.arrays import Floats, Ints
 from purecart.data.dataset import Dataset
 from purecart.data.encode import encode, encode_targets
-from purecart.data.partitions.dataset import PartitionedDataset
-from purecart.data.partitions.graphs import map_partitions, pinned
-from purecart.data.partitions.targets import sources_of, weighted_rows
+from purecart.data.partitions.dataset import PartitionedDataset, sizes_of
+from purecart.data.partitions.graphs import map_partitions, partitions_of
+from purecart.data.partitions.targets import joined, weighted_rows
 from purecart.data.read.features import read_encoded
 from purecart.data.read.ranks import Ranker
 from purecart.data.schema import Schema
@@ -26,10 +27,13 @@ from purecart.errors import DataError
 
 def shares_of(data: PartitionedDataset[object], count: int, wanted: Sequence[int], seed: int) -> list[Any]:
     """Some of `count` shares, each as a delayed frame for `blocks_of`. No other row is moved."""
-    divide = partial(_divided, data.schema, [0, *accumulate(data.sizes)], count, wanted, seed)
-    cells = map_partitions(pinned(data.frame), divide, _cells([]), clear_divisions=True)
+    frame, sources = joined(data.frame, data.sources)
+    # In a fixed order of turns, a rare class could miss the first shares, and so the forest, for every seed.
+    turns = np.argsort(np.random.PCG64(seed).random_raw(count), kind="stable")[list(wanted)]
+    divide = partial(_divided, data.schema, sources, _runs(data), count, turns, seed)
+    cells = map_partitions(frame, divide, _cells([]), clear_divisions=True)
     # `shuffle` would hash the numbers, and so put several shares in one partition.
-    return list(cells.set_index("share", divisions=list(range(len(wanted) + 1))).to_delayed())
+    return partitions_of(cells.set_index("share", divisions=list(range(len(wanted) + 1))))
 
 
 def _cells(blocks: Sequence[bytes]) -> Any:
@@ -46,27 +50,47 @@ def _lines(schema: Schema[object]) -> int:
     return len(schema.columns) + (len(schema.targets) or 1) + 1
 
 
+def _runs(data: PartitionedDataset[object]) -> list[Ints]:
+    """Line the table's rows up by class, then partition. Each class of each partition has a start and a size.
+
+    Rows go to the shares in turn along that line, so shares differ by at most one row, in all and in a class.
+    """
+    totals = Counter[object]()
+    for sizes in data.sizes:
+        totals.update(sizes)
+    labels = data.classes or (None,)
+    ends = dict(zip(labels, accumulate(map(totals.__getitem__, labels), initial=0), strict=False))
+    runs = []
+    for sizes in data.sizes:
+        runs.append(np.array([(ends[label], size) for label, size in sizes.items()], np.int64).reshape(-1, 2))
+        ends.update({label: ends[label] + size for label, size in sizes.items()})
+    return runs
+
+
 def _divided(
     schema: Schema[object],
-    starts: Sequence[int],
+    sources: Mapping[str, object],
+    runs: Sequence[Ints],
     count: int,
-    wanted: Sequence[int],
+    turns: Ints,
     seed: int,
     partition: Any,
     number: int,
 ) -> Any:
-    """Rows go to the shares in turn, a class at a time, so shares are of one size and stratified."""
-    block = _encoded(schema, partition)
-    if block.shape[1] != starts[number + 1] - starts[number] or _has_unseen(schema, block):
+    """A partition's blocks for the shares that have some `turns` out of `count`."""
+    rows, data = weighted_rows(partition, bool(schema.classes), sources)
+    block, (starts, sizes) = _encoded(schema, rows, data), runs[number].T
+    if sizes.tolist() != ([*sizes_of(data).values()] if data else []) or _has_unseen(schema, block):
         raise DataError("the rows have changed since they were first read: read them again, or persist them")
     keys = _hashes(block, seed)
     order = np.lexsort([keys, block[-2]] if schema.classes else [keys])
-    turns = (order[(share - starts[number]) % count :: count] for share in wanted)
-    return _cells([block.take(rows, axis=1).tobytes() for rows in turns])
+    places = (np.arange(len(order)) + np.repeat(starts + sizes - sizes.cumsum(), sizes)) % count
+    by_turn = np.argsort(places, kind="stable")
+    bounds = places[by_turn].searchsorted([turns, turns + 1]).T
+    return _cells([block.take(order[by_turn[start:stop]], axis=1).tobytes() for start, stop in bounds])
 
 
-def _encoded(schema: Schema[object], partition: Any) -> Floats:
-    rows, data = weighted_rows(partition, bool(schema.classes), sources_of(schema))
+def _encoded(schema: Schema[object], rows: Any, data: Dataset[object] | None) -> Floats:
     if data is None:
         return np.empty((_lines(schema), 0))
     return np.vstack([encode(schema, rows).T, encode_targets(schema, data).T, data.weights])

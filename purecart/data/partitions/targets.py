@@ -1,46 +1,74 @@
-"""The target, weights and exposure of a partitioned table, which are always among its columns."""
+"""The target, weights and exposure of a partitioned table: its own columns, or Dask Series."""
 
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
+from purecart._support.lazy import is_dask_series
+from purecart._support.plurals import counted
 from purecart.data.dataset import Dataset
 from purecart.data.read.tables import columns_of
 from purecart.data.read.tasks import Roles, read_numbers, roles_of, targets_of
-from purecart.data.schema import Schema
-from purecart.errors import OptionError
+from purecart.errors import DataError, OptionError
+
+ONE_FRAME = "take both from one Dask DataFrame"
 
 
-def stand_in(frame: Any, sources: Mapping[str, object]) -> Any:
+def stand_in(frame: Any) -> Any:
     """One row with a Dask DataFrame's columns, on which names can be checked before any work."""
     import pandas as pd
 
-    for role, source in sources.items():
-        is_list = role == "target" and isinstance(source, list | tuple) and set(map(type, source)) == {str}
-        if not (is_list or source is None or isinstance(source, str) or _is_among(source, frame.columns)):
-            raise OptionError(
-                f"with a Dask DataFrame, {role} must be the name of one of its columns, not a "
-                f"{type(source).__name__}: add the values with .assign, and pass that name"
-            )
     return pd.DataFrame(1.0, [0], frame.columns)
 
 
-def _is_among(source: object, names: Any) -> bool:
-    return isinstance(source, int | np.integer | tuple) and isinstance(source, Hashable) and source in names
+def joined(frame: Any, sources: Mapping[str, object]) -> tuple[Any, dict[str, object]]:
+    """The frame with each source that is a Dask Series as a last column, and the sources as names alone."""
+    names = dict(sources)
+    for role, source in sources.items():
+        if is_dask_series(source):
+            names[role] = f"<{role}>"
+            frame = _beside(frame, f"<{role}>", source)
+        elif not (source is None or _is_name(source, frame) or (role == "target" and _are_names(source))):
+            raise OptionError(
+                f"with a Dask DataFrame, {role} must be the name of one of its columns or a Dask Series, "
+                f"not a {type(source).__name__}"
+            )
+    return frame, names
 
 
-def sources_of(schema: Schema[object]) -> dict[str, object]:
-    """The names of the columns that hold the target or targets, the weights and the exposure."""
-    return dict[str, object](schema.roles) | ({"target": list(schema.targets)} if schema.targets else {})
+def _is_name(source: object, frame: Any) -> bool:
+    is_label = isinstance(source, int | np.integer | tuple) and isinstance(source, Hashable)
+    return isinstance(source, str) or (is_label and source in frame.columns)
+
+
+def _are_names(source: object) -> bool:
+    return isinstance(source, list | tuple) and set(map(type, source)) == {str}
+
+
+def _beside(frame: Any, name: str, series: Any) -> Any:
+    """Rows match by position. Dask's `assign` would match them by an index, which each file may restart."""
+    if series.npartitions != frame.npartitions:
+        size = counted(series.npartitions, "partition")
+        raise DataError(f"the series {name} has {size} but the table has {frame.npartitions:,}: {ONE_FRAME}")
+    meta = _assigned(frame._meta, name, series._meta.set_axis(frame._meta.index))
+    return frame.map_partitions(
+        _assigned, name, series, meta=meta, align_dataframes=False, enforce_metadata=False
+    )
+
+
+def _assigned(partition: Any, name: str, values: Any) -> Any:
+    if not partition.index.equals(values.index):
+        raise DataError(f"a partition of the series {name} has another index than the table's: {ONE_FRAME}")
+    return partition.assign(**{name: values.array})
 
 
 def roles_in(
     frame: Any, has_classes: bool, categorical: Iterable[str | int], sources: Mapping[str, Any]
-) -> tuple[Roles, Schema[Any]]:
-    """The parts of a Dask DataFrame, and a schema that names them but has no columns or classes yet."""
+) -> Roles:
+    """The parts of a Dask DataFrame, whose sources are all names."""
     roles = roles_of(
-        stand_in(frame, sources),
+        stand_in(frame),
         categorical=categorical,
         takes_several=not has_classes,
         **{"weights": None, **sources},
@@ -49,7 +77,12 @@ def roles_in(
         raise OptionError(
             f"with a Dask DataFrame, target must name its columns, unlike {sources['target']!r:.60}"
         )
-    return roles, Schema((), loss=roles.loss, roles=roles.names, targets=roles.several)
+    return roles
+
+
+def names_in(roles: Roles) -> dict[str, object]:
+    """The names of the columns that hold the target or targets, the weights and the exposure."""
+    return dict[str, object](roles.names) | ({"target": list(roles.several)} if roles.several else {})
 
 
 def weighted_rows(
