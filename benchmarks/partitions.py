@@ -1,4 +1,4 @@
-"""Forests from a Dask DataFrame, beside those grown in memory. It needs 6 GB, and 5 GB of temporary disk.
+"""Forests from a Dask DataFrame, beside those grown in memory. It needs 5 GB, and as much temporary disk.
 
 A row of errors has the forest in memory as its peer, so a ratio of 1 means that shares cost no accuracy.
 """
@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from threading import Event
 
@@ -26,9 +27,9 @@ from distributed import Client, LocalCluster, Scheduler
 import purecart as pc
 from benchmarks.harness import Row
 
-FILES, FILE_ROWS, COLUMNS = 80, 50_000, 96
+FILES, FILE_ROWS, COLUMNS = 50, 50_000, 150
 MEMORY_LIMIT = 1_000_000_000  # of which Dask, pandas, Arrow and numba take nearly half
-TREES, TREES_IN_MEMORY = 100, 16
+TREES, FEW_TREES = 80, 8  # one for each default share, and what time allows on all the rows
 SMALL_WORKERS = {
     "distributed.p2p.comm.buffer": "100 MiB",  # by default, a worker's whole limit
     "distributed.nanny.pre-spawn-environ.ARROW_DEFAULT_MEMORY_POOL": "system",  # which returns what is freed
@@ -47,14 +48,12 @@ def generated(seed: int) -> pd.DataFrame:
     return pd.DataFrame(x).add_prefix("x").assign(region=np.char.add("r", region.astype(str)), label=labels)
 
 
-def write(folder: Path) -> int:
-    """Parquet files that each hold one class, in the order of the classes. Gives their bytes in memory."""
-    size = 0
-    for seed in range(FILES):
-        for label, part in generated(seed).groupby("label"):
-            part.to_parquet(folder / f"{label}-{seed}.parquet", index=False)
-            size += int(part.memory_usage(deep=True, index=False).sum())
-    return size
+def write(folder: Path, seed: int) -> int:
+    """A Parquet file for each class, named so that the table is sorted by class. Gives bytes in memory."""
+    frame = generated(seed)
+    for label, part in frame.groupby("label"):
+        part.to_parquet(folder / f"{label}-{seed}.parquet", index=False)
+    return int(frame.memory_usage(deep=True, index=False).sum())
 
 
 def tasks_done(dask_scheduler: Scheduler) -> int:
@@ -87,9 +86,9 @@ def on_a_cluster(folder: Path, size: int, title: str) -> tuple[list[Row], pc.For
         data = pc.classification(table, "label")
         forest = pc.grow_forest(data, trees=TREES)
         seconds, has_ended = time.perf_counter() - started, Event()
-        scores = pc.evaluate(forest, table)
+        scores = pc.evaluate(few := forest.first(FEW_TREES), table)
         explained = (
-            pc.contributions(forest, table.partitions[::80]).drop(columns="class").abs().mean().compute()
+            pc.contributions(few, table.partitions[[0, -1]]).drop(columns="class").abs().mean().compute()
         )
         peak, workers = max(client.run(peak_memory).values()), {*client.run(os.getpid).values()}
         killed, started = watcher.submit(kill_a_worker, client, has_ended), time.perf_counter()
@@ -112,9 +111,9 @@ def on_a_cluster(folder: Path, size: int, title: str) -> tuple[list[Row], pc.For
 
 
 def in_memory(folder: str) -> pa.Table:
-    """As float32, which holds these whole numbers exactly, in half the room."""
+    """As int16, which holds these whole numbers exactly, in a quarter of the room."""
     schema = pa.schema(
-        (f.name, pa.float32() if f.type == pa.float64() else f.type) for f in ds.dataset(folder).schema
+        (f.name, pa.int16() if f.type == pa.float64() else f.type) for f in ds.dataset(folder).schema
     )
     return pa.concat_tables(pq.read_table(file).cast(schema) for file in Path(folder).iterdir())
 
@@ -128,12 +127,14 @@ def larger_than_a_worker() -> Iterator[Row]:
     warm = pc.grow_forest(pc.classification(held_out, "label"), trees=2, backend="compiled")
     pc.predict(warm, held_out, backend="compiled")  # so that the workers find the engine in its cache
     with tempfile.TemporaryDirectory() as folder:
-        found, forest = on_a_cluster(Path(folder), write(Path(folder)), title)
+        with ThreadPoolExecutor(2) as writers:
+            size = sum(writers.map(partial(write, Path(folder)), range(FILES)))
+        found, forest = on_a_cluster(Path(folder), size, title)
         yield from found
-        whole = pc.grow_forest(pc.classification(in_memory(folder), "label"), trees=TREES_IN_MEMORY)
-    every, ours, theirs = (error(model, held_out) for model in (forest, forest.first(TREES_IN_MEMORY), whole))
+        whole = pc.grow_forest(pc.classification(in_memory(folder), "label"), trees=FEW_TREES)
+    every, ours, theirs = (error(model, held_out) for model in (forest, forest.first(FEW_TREES), whole))
     share = forest.trees[0].root.summary.weight
-    check = f"{TREES_IN_MEMORY} trees; {every:.3g} % with all {TREES}, each on {share:,.0f} rows"
+    check = f"{FEW_TREES} trees; {every:.3g} % with all {TREES}, each on {share:,.0f} rows"
     yield Row("Dask: held-out error, default shares", title, IN_MEMORY, ours, theirs, check, "%")
 
 
