@@ -148,9 +148,11 @@ def sizes_of(data: Dataset[object]) -> dict[object, int]:
 
 def _class_weights(data: Dataset[object]) -> Counter[object]:
     """Summed from the lightest row up, so that rounding does not depend on the rows' order."""
+    if not data.classes:
+        return Counter()
     order = np.argsort(data.weights)
-    totals = np.bincount(data.targets[order].astype(np.intp), data.weights[order]) if data.classes else []
-    return Counter(dict(zip(data.classes, map(float, totals), strict=True)))
+    totals = np.bincount(data.targets[order].astype(np.intp), data.weights[order])
+    return Counter(dict(zip(data.classes, totals.tolist(), strict=True)))
 
 
 def _warn_of(column: Column, reading: Reading) -> None:

@@ -60,9 +60,9 @@ def _runs(data: PartitionedDataset[object]) -> list[Ints]:
         totals.update(sizes)
     labels = data.classes or (None,)
     ends = dict(zip(labels, accumulate(map(totals.__getitem__, labels), initial=0), strict=False))
-    runs = []
+    runs: list[Ints] = []
     for sizes in data.sizes:
-        runs.append(np.array([(ends[label], size) for label, size in sizes.items()], np.int64).reshape(-1, 2))
+        runs.append(np.array([(ends[label], size) for label, size in sizes.items()], np.intp).reshape(-1, 2))
         ends.update({label: ends[label] + size for label, size in sizes.items()})
     return runs
 
