@@ -12,7 +12,7 @@ import numpy as np
 
 import purecart as pc
 from benchmarks.frames import OTHERS, SOURCES, UNTUNED, load
-from benchmarks.harness import Row, peer
+from benchmarks.harness import Row, peer, timed
 
 FOLDS = 3
 
@@ -45,6 +45,15 @@ def held_out(intervals: Callable, x: np.ndarray, y: np.ndarray) -> tuple[float, 
     return min(times), np.mean((ends[:, 0] <= y) & (y <= ends[:, 1])), np.diff(ends).mean()
 
 
+def one_row(module, x: np.ndarray, y: np.ndarray) -> tuple[float, float | None]:
+    """The seconds that a request takes, after the first. Drawing few features only shortens the fit."""
+    data = pc.regression(x, y)
+    forest = pc.grow_forest(data, backend="compiled")
+    ask = partial(pc.predict_quantiles, forest, data, x[:1], [0.05, 0.95], backend="compiled", workers=1)
+    theirs = module and module.RandomForestQuantileRegressor(max_features="sqrt").fit(x, y)
+    return timed(ask, 0.3)[0], theirs and timed(partial(theirs.predict, x[:1], [0.05, 0.95]), 0.1)[0]
+
+
 def rows() -> Iterator[Row]:
     module = peer("quantile_forest")
     for name, source in (SOURCES | OTHERS | UNTUNED).items():
@@ -58,3 +67,4 @@ def rows() -> Iterator[Row]:
             check += f" against {covered:.1%}, at {width / wide:.2f} of the width"
         title = f"{name.split('/')[1]} {len(x):,}×{x.shape[1]}"
         yield Row("fit and 90% intervals, CPU", title, "quantile-forest", seconds, other, check)
+        yield Row("quantiles of one row", title, "quantile-forest", *one_row(module, x, y))

@@ -1,16 +1,20 @@
 """A value that is derived from a frozen object, and kept on it."""
 
 from collections.abc import Callable
-from typing import TypeVar, cast
+from functools import wraps
+from operator import is_
+from typing import Any, TypeVar, cast
 
 Derived = TypeVar("Derived")
+Function = TypeVar("Function", bound=Callable[..., object])
 
 
 class HasCache:
-    """Room for the engine's form of an object. It is no field, so is not compared, copied or pickled."""
+    """Room for what is derived from an object. It is no field, so is not compared, copied or pickled."""
 
-    __slots__ = ("_cached",)
+    __slots__ = ("_cached", "_latest")
     _cached: object
+    _latest: dict[object, tuple[tuple[object, ...], Any]]
 
 
 def cached_on(owner: HasCache, make: Callable[[], Derived]) -> Derived:
@@ -18,3 +22,18 @@ def cached_on(owner: HasCache, make: Callable[[], Derived]) -> Derived:
     if not hasattr(owner, "_cached"):
         object.__setattr__(owner, "_cached", make())
     return cast(Derived, owner._cached)
+
+
+def remembered(function: Function) -> Function:
+    """Keep a function's latest result on its first argument, and give it again for the very same others."""
+
+    @wraps(function)
+    def recall(owner: HasCache, *others: object) -> object:
+        if not hasattr(owner, "_latest"):
+            object.__setattr__(owner, "_latest", {})
+        latest = owner._latest.get(function)
+        if latest is None or not all(map(is_, others, latest[0])):
+            latest = owner._latest[function] = others, function(owner, *others)
+        return latest[1]
+
+    return cast(Function, recall)

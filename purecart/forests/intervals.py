@@ -1,20 +1,22 @@
 """Prediction intervals, calibrated on out-of-bag errors (Johansson, Boström, Löfström and Linusson, 2014)."""
 
-from functools import partial
+from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from purecart._support import options
-from purecart._support.arrays import Floats, Ints
+from purecart._support.arrays import Bools, Floats, Ints
+from purecart._support.caching import remembered
 from purecart._support.loading import Backend
 from purecart.data.dataset import Dataset
-from purecart.data.encode import encode, encode_targets
+from purecart.data.encode import encode
 from purecart.data.read.tables import Table
 from purecart.errors import DataError, OptionError
 from purecart.forests.bags import bags_of
 from purecart.forests.neighbours import Leaves, leaves_of
-from purecart.forests.quantiles import SLACK, check_regression, for_each_target
+from purecart.forests.quantiles import SLACK, by_target, check_regression, each_target
 from purecart.tree.counts import SparseMatrix
 from purecart.tree.encoding import encode_for
 from purecart.tree.forest import Forest
@@ -22,6 +24,8 @@ from purecart.tree.forest import Forest
 FLOOR = 0.5  # of the mean spread, added to every row's, since a few neighbours may agree by chance
 FENCE = 3  # times the range of the middle 90% of the targets: so far beyond it, outliers start
 ROUNDING = 1e-14  # of the largest target
+
+Intervals = Callable[[Floats, float], Floats]  # of encoded rows, for a coverage
 
 
 class Moments(NamedTuple):
@@ -86,40 +90,45 @@ def predict_interval(
     check_regression(forest, "intervals")
     if not 0 < (coverage := options.real("coverage", coverage, 0, 1)) < 1:
         raise OptionError(f"coverage must be between 0 and 1, such as 0.9, not {coverage:g}")
-    rows, matrix = bags_of(forest, data).rows, encode_for(forest, table)
-    leaves = leaves_of(forest, data, None, backend, workers)
-    find = partial(_intervals, leaves, encode(forest.schema, data), data.weights, rows, matrix, coverage)
-    return for_each_target(find, encode_targets(forest.schema, data))
+    each, matrix = _intervals(forest, data, backend, workers), encode_for(forest, table)
+    return by_target([find(matrix, coverage) for find in each], forest)
 
 
+@remembered
 def _intervals(
-    leaves: Leaves,
-    seen: Floats,
-    weights: Floats,
-    rows: Ints,
-    matrix: Floats,
-    coverage: float,
-    targets: Floats,
-) -> Floats:
-    """One target's intervals for the rows of a matrix, calibrated on some `rows` of the table `seen`."""
+    forest: Forest[object], data: Dataset[object], backend: Backend, workers: int | None
+) -> list[Intervals]:
+    rows, leaves = bags_of(forest, data).rows, leaves_of(forest, data, None, backend, workers)
+    seen = encode(forest.schema, data)
+    return [
+        _of_one_target(leaves, seen, data.weights, rows, targets) for targets in each_target(forest, data)
+    ]
+
+
+def _of_one_target(leaves: Leaves, seen: Floats, weights: Floats, rows: Ints, targets: Floats) -> Intervals:
+    """Intervals that are calibrated on some `rows` of the table `seen`."""
     levels, firsts = np.unique(targets[rows], return_index=True)
     targets = _tamed(np.where(weights > 0, targets, levels[0]), weights)
     marks = targets[rows[firsts]]
+    of_leaves = Moments(targets, np.zeros(len(targets)), np.ones(len(targets))).mixed(leaves.members)
 
-    found = _moments(leaves.out_of_bag(), targets, seen)
+    found = _moments(leaves, of_leaves, seen, leaves.is_drawn)
     rows = rows[~np.isnan(found[0, rows])]
     own, shares = Moments(*found[:, rows]), weights[rows] / weights[rows].sum()
     noise = float(shares @ (targets[rows] - own.means) ** 2)
     floor = FLOOR * (shares @ own.spreads(noise)) + ROUNDING
     below, above = _nearest_others(targets[rows])
     errors = np.maximum(own.means - below, above - own.means) / (own.spreads(noise) + floor)
-    factor = _calibrated(errors, shares, coverage)
+    factor_for = lru_cache(partial(_calibrated, errors, shares))
 
-    new = Moments(*_moments(leaves, targets, matrix))
-    reach = factor * (new.spreads(noise) + floor) + ROUNDING
-    low = marks.searchsorted(new.means - reach)
-    high = marks.searchsorted(new.means + reach, "right") - 1
-    return np.sort(levels.take(np.column_stack([low, high]), mode="clip"))  # with none inside, they cross
+    def find(matrix: Floats, coverage: float) -> Floats:
+        factor, new = factor_for(coverage), Moments(*_moments(leaves, of_leaves, matrix, None))
+        reach = factor * (new.spreads(noise) + floor) + ROUNDING
+        low = marks.searchsorted(new.means - reach)
+        high = marks.searchsorted(new.means + reach, "right") - 1
+        return np.sort(levels.take(np.column_stack([low, high]), mode="clip"))  # with none inside, they cross
+
+    return find
 
 
 def _tamed(targets: Floats, weights: Floats) -> Floats:
@@ -137,11 +146,10 @@ def _tamed(targets: Floats, weights: Floats) -> Floats:
     return np.asarray(targets / (abs(targets).max() or 1.0))
 
 
-def _moments(leaves: Leaves, targets: Floats, matrix: Floats) -> Floats:
+def _moments(leaves: Leaves, of_leaves: Moments, matrix: Floats, abstains: Bools | None) -> Floats:
     """The three `Moments` by rows, with NaN for a row that has no neighbours."""
-    of_leaves = Moments(targets, np.zeros(len(targets)), np.ones(len(targets))).mixed(leaves.members)
     found = np.empty((3, len(matrix)))
-    for rows, reached in leaves.reached(matrix):
+    for rows, reached in leaves.reached(matrix, abstains):
         found[:, rows] = np.where(reached.sizes, of_leaves.mixed(reached), np.nan)
     return found
 

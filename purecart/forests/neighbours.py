@@ -7,6 +7,8 @@ leaf with no rows, as `refit` may leave, has the members of its nearest ancestor
 """
 
 from collections.abc import Callable, Iterator
+from copy import copy
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -33,6 +35,9 @@ from purecart.trees.refitting import sources_of
 
 ARRIVALS = 2_000_000  # of a row at a leaf, that are held at a time
 PAIRS = 250_000  # of a row and a member of its leaf, that are listed at a time
+ROWS_PER_THREAD = 2_000
+
+Find = Callable[[Floats, Bools | None], Floats]  # from encoded rows, and the trees that abstain on each
 
 
 class Block(NamedTuple):
@@ -56,7 +61,6 @@ class Leaves:
         members: The trees' nodes, end to end, by training rows. A leaf's weights add up to 1.
         sources: For each of those nodes, the one that holds its members: itself, unless it has no rows.
         is_drawn: Trees by training rows: whether the row was in the tree's sample.
-        abstains: Trees by the rows that will be asked about: whether the tree has no say on the row.
     """
 
     forest: Forest[object]
@@ -65,28 +69,26 @@ class Leaves:
     is_drawn: Bools
     backend: Backend
     workers: int
-    abstains: Bools | None = None
 
-    def out_of_bag(self, rows: Ints | slice = slice(None)) -> "Leaves":
-        """To be asked about some training rows, each by the trees that left it out."""
-        return evolve(self, abstains=self.is_drawn[:, rows])
+    @cached_property
+    def _starts(self) -> Ints:
+        return self.members.starts
 
-    def neighbours(self, matrix: Floats) -> Iterator[Block]:
-        """For the rows of an encoded table."""
-        for run, reached in self.reached(matrix):
+    def neighbours(self, matrix: Floats, abstains: Bools | None = None) -> Iterator[Block]:
+        """For the rows of an encoded table. `abstains` is trees by those rows: whether a tree has no say."""
+        for run, reached in self.reached(matrix, abstains):
             for rows, weights in self.met(reached):
                 yield Block(slice(run.start + rows.start, run.start + rows.stop), weights)
 
     def met(self, reached: SparseMatrix) -> Iterator[Block]:
         """The neighbours of rows whose leaves are known."""
-        starts = self.members.starts
         load = np.bincount(reached.nodes, self.members.sizes[reached.labels], len(reached.sizes))
         ends = np.flatnonzero(np.diff(load.cumsum() // PAIRS)) + 1
         for start, stop in pairwise([0, *ends.tolist(), len(load)]):
             own = reached.take(np.arange(start, stop))
-            yield Block(slice(start, stop), _pooled(own, self.members.take(own.labels, starts)))
+            yield Block(slice(start, stop), _pooled(own, self.members.take(own.labels, self._starts)))
 
-    def reached(self, matrix: Floats) -> Iterator[tuple[slice, SparseMatrix]]:
+    def reached(self, matrix: Floats, abstains: Bools | None) -> Iterator[tuple[slice, SparseMatrix]]:
         """Runs of rows, each as rows by nodes: the weight of each leaf that a row reaches, adding up to 1.
 
         A sum over neighbours can be taken leaf by leaf instead, in a time that large leaves do not add to.
@@ -94,8 +96,7 @@ class Leaves:
         step = max(1, ARRIVALS // len(self.forest.trees))
         for first in range(0, len(matrix), step):
             run = slice(first, first + step)
-            abstains = None if self.abstains is None else self.abstains[:, run]
-            yield run, self._reached(matrix[run], abstains).shares()
+            yield run, self._reached(matrix[run], None if abstains is None else abstains[:, run]).shares()
 
     def _reached(self, matrix: Floats, abstains: Bools | None) -> SparseMatrix:
         """Rows by nodes: the row's share in a leaf, times the weight of the tree."""
@@ -109,7 +110,8 @@ class Leaves:
             rows, nodes, shares = arrivals_of(trees[position], own, self.backend)
             return asked[rows], self.sources[starts[position] + nodes], votes[position] * shares
 
-        walks = zip(*for_each_tree(walk, self.forest, self.workers), strict=True)
+        workers = min(self.workers, len(matrix) // ROWS_PER_THREAD + 1)
+        walks = zip(*for_each_tree(walk, self.forest, workers), strict=True)
         rows, nodes, shares = map(np.concatenate, walks)
         return _grouped(rows, nodes, shares, (len(matrix), starts[-1]))
 
@@ -131,7 +133,8 @@ def leaves_of(
     """
     trees, workers = trees_of(model), worker_count(workers)
     options.instance("data", data, Dataset, "from classification or regression")
-    forest = model if isinstance(model, Forest) else Forest(trees)
+    # A copy, since the model may keep these leaves, and a cycle would put off freeing them.
+    forest = evolve(model) if isinstance(model, Forest) else Forest([copy(model)])
     bags = samples_of(forest, data) if forest.origin else None
     rows = bags.rows if bags else np.flatnonzero(data.weights)[drawing_order(data.weighted())]
     matrix = np.ascontiguousarray(encode(forest.schema, data)[rows])
@@ -159,18 +162,16 @@ def leaves_of(
     return Leaves(forest, SparseMatrix(sizes, labels, shares, len(data)), sources, is_drawn, backend, workers)
 
 
-def for_rows(
-    find: Callable[[Leaves, Floats], Floats], leaves: Leaves, data: Dataset[object], table: Table | None
-) -> Floats:
+def for_rows(find: Find, leaves: Leaves, data: Dataset[object], table: Table | None) -> Floats:
     """What is found for a table's rows. With none, for the training rows out of bag, or else NaN."""
     forest = leaves.forest
     if table is not None:
-        return find(leaves, encode_for(forest, table))
+        return find(encode_for(forest, table), None)
     if len(forest.trees) == 1 and not forest.origin:
         raise ModelError("a single tree has no rows out of bag: pass a table, or grow a forest")
     bags_of(forest, data)  # it refuses a forest that has none
     rows = np.flatnonzero(~leaves.is_drawn[np.array(forest.weights) > 0].all(axis=0))
-    own = find(leaves.out_of_bag(rows), encode(forest.schema, data)[rows])
+    own = find(encode(forest.schema, data)[rows], leaves.is_drawn[:, rows])
     found = np.full((len(data), *own.shape[1:]), np.nan)
     found[rows] = own
     return found

@@ -1,13 +1,14 @@
 """Quantile regression forests (Meinshausen, 2006): the quantiles of the neighbours' targets."""
 
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Iterable
+from functools import cached_property
 
 import numpy as np
-from attrs import evolve
+from attrs import evolve, frozen
 
 from purecart._support import options
-from purecart._support.arrays import Floats, Ints
+from purecart._support.arrays import Bools, Floats, Ints
+from purecart._support.caching import remembered
 from purecart._support.loading import Backend
 from purecart.data.dataset import Dataset
 from purecart.data.encode import encode_targets
@@ -51,27 +52,21 @@ def predict_quantiles(
     """
     check_regression(model, "quantiles")
     wanted = np.maximum(_shares(quantiles) - SLACK, SLACK)
+    leaves, each = _ranked_targets(model, data, backend, workers)
 
-    def find(leaves: Leaves, matrix: Floats) -> Floats:
-        return for_each_target(
-            partial(_quantiles, leaves, matrix, wanted), encode_targets(model.schema, data)
-        )
+    def find(matrix: Floats, abstains: Bools | None) -> Floats:
+        return by_target([ranked.quantiles(matrix, abstains, wanted) for ranked in each], model)
 
-    return for_rows(find, leaves_of(model, data, None, backend, workers), data, table)
+    return for_rows(find, leaves, data, table)
 
 
-def for_each_target(find: Callable[[Floats], Floats], targets: Floats) -> Floats:
+def by_target(found: list[Floats], model: Model[object]) -> Floats:
     """What is found for each row, with a second axis for the targets if there are several."""
-    return find(targets) if targets.ndim == 1 else np.stack([find(own) for own in targets.T], axis=1)
+    return np.stack(found, axis=1) if model.schema.targets else found[0]
 
 
-def _quantiles(leaves: Leaves, matrix: Floats, wanted: Floats, targets: Floats) -> Floats:
-    levels, ranks = np.unique(targets, return_inverse=True)
-    ranked = evolve(leaves, members=leaves.members._replace(labels=ranks[leaves.members.labels]))
-    sizes = leaves.members.sizes.astype(float)
-    # Listing costs a step for each member of a row's leaf, and bisecting one for each halving and quantile.
-    are_large = sizes @ sizes / sizes.sum() > 2 * len(wanted) * len(levels).bit_length()
-    return levels[(_by_bisection if are_large else _by_listing)(ranked, matrix, wanted)]
+def each_target(model: Model[object], data: Dataset[object]) -> Floats:
+    return np.atleast_2d(encode_targets(model.schema, data).T)
 
 
 def check_regression(model: Model[object], what: str) -> None:
@@ -87,28 +82,64 @@ def _shares(quantiles: Iterable[float]) -> Floats:
     return np.array([options.real("a quantile", share, 0, 1) for share in quantiles], float)
 
 
-def _by_listing(ranked: Leaves, matrix: Floats, wanted: Floats) -> Ints:
-    """The rank at which each row's neighbours reach each share of their weight."""
-    found = np.empty((len(matrix), len(wanted)), np.intp)
-    for rows, near in ranked.neighbours(matrix):
-        keys = near.nodes + weights_before(near)
-        found[rows] = near.labels[keys.searchsorted(np.arange(len(near.sizes))[:, None] + wanted) - 1]
-    return found
+@frozen(eq=False)
+class Ranked:
+    """Leaves whose members are the ranks of one target, and its distinct values."""
+
+    leaves: Leaves
+    levels: Floats
+
+    def quantiles(self, matrix: Floats, abstains: Bools | None, wanted: Floats) -> Floats:
+        # Listing costs a step for each member of a leaf, and bisecting one for each halving and quantile.
+        are_large = self._leaf_size > 2 * len(wanted) * len(self.levels).bit_length()
+        return self.levels[(self._by_bisection if are_large else self._by_listing)(matrix, abstains, wanted)]
+
+    @cached_property
+    def _leaf_size(self) -> float:
+        sizes = self.leaves.members.sizes.astype(float)
+        return float(sizes @ sizes / sizes.sum())
+
+    def _by_listing(self, matrix: Floats, abstains: Bools | None, wanted: Floats) -> Ints:
+        """The rank at which each row's neighbours reach each share of their weight."""
+        found = np.empty((len(matrix), len(wanted)), np.intp)
+        for rows, near in self.leaves.neighbours(matrix, abstains):
+            keys = near.nodes + weights_before(near)
+            found[rows] = near.labels[keys.searchsorted(np.arange(len(near.sizes))[:, None] + wanted) - 1]
+        return found
+
+    @cached_property
+    def _in_order(self) -> tuple[Ints, Floats, Ints]:
+        """Each member's key, by leaf and rank; its leaf's weight before it; and where each leaf ends."""
+        held, width = self.leaves.members, self.leaves.members.classes
+        held = SparseMatrix.of_cells(held.nodes, held.labels, held.weights, (len(held.sizes), width))
+        return held.nodes * width + held.labels, weights_before(held), held.sizes.cumsum()
+
+    def _by_bisection(self, matrix: Floats, abstains: Bools | None, wanted: Floats) -> Ints:
+        """The same without listing the neighbours, by adding up the share of each leaf below a rank."""
+        (keys, before, ends), width = self._in_order, self.leaves.members.classes
+        found = np.zeros((len(matrix), len(wanted)), np.intp)
+        for rows, reached in self.leaves.reached(matrix, abstains):
+            order = reached.labels.argsort(kind="stable")  # leaf by leaf, the searches stay in the cache
+            askers, nodes, votes = reached.nodes[order], reached.labels[order], reached.weights[order]
+            for rank, share in zip(found[rows].T, wanted, strict=True):
+                for bit in reversed(range(width.bit_length())):
+                    trial = np.minimum(rank + 2**bit, width)
+                    places = keys.searchsorted(nodes * width + trial[askers])
+                    below = np.where(places < ends[nodes], before.take(places, mode="clip"), 1.0)
+                    np.copyto(rank, trial, where=np.bincount(askers, votes * below) < share)
+        return found
 
 
-def _by_bisection(ranked: Leaves, matrix: Floats, wanted: Floats) -> Ints:
-    """The same without listing the neighbours, by adding up the share of each leaf that is below a rank."""
-    held, width = ranked.members, ranked.members.classes
-    held = SparseMatrix.of_cells(held.nodes, held.labels, held.weights, (len(held.sizes), width))
-    keys, before, ends = held.nodes * width + held.labels, weights_before(held), held.sizes.cumsum()
-    found = np.zeros((len(matrix), len(wanted)), np.intp)
-    for rows, reached in ranked.reached(matrix):
-        order = reached.labels.argsort(kind="stable")  # leaf by leaf, the searches stay in the cache
-        askers, nodes, votes = reached.nodes[order], reached.labels[order], reached.weights[order]
-        for rank, share in zip(found[rows].T, wanted, strict=True):
-            for bit in reversed(range(width.bit_length())):
-                trial = np.minimum(rank + 2**bit, width)
-                places = keys.searchsorted(nodes * width + trial[askers])
-                below = np.where(places < ends[nodes], before.take(places, mode="clip"), 1.0)
-                np.copyto(rank, trial, where=np.bincount(askers, votes * below) < share)
-    return found
+@remembered
+def _ranked_targets(
+    model: Model[object], data: Dataset[object], backend: Backend, workers: int | None
+) -> tuple[Leaves, list[Ranked]]:
+    leaves = leaves_of(model, data, None, backend, workers)
+
+    def ranked(targets: Floats) -> Ranked:
+        levels, ranks = np.unique(targets, return_inverse=True)
+        return Ranked(
+            evolve(leaves, members=leaves.members._replace(labels=ranks[leaves.members.labels])), levels
+        )
+
+    return leaves, [*map(ranked, each_target(model, data))]

@@ -4,7 +4,8 @@ import numpy as np
 from attrs import evolve
 
 from purecart._support import options
-from purecart._support.arrays import Floats, Ints
+from purecart._support.arrays import Bools, Floats, Ints
+from purecart._support.caching import remembered
 from purecart._support.loading import Backend
 from purecart.data.dataset import Dataset
 from purecart.data.follow_up import FollowUp
@@ -43,21 +44,29 @@ def predict_survival(
     >>> predict_survival(pc.grow(data), data, {"age": [75, 35]}, [1, 5, 8]).tolist()
     [[0.5, 0.0, 0.0], [1.0, 1.0, 0.5]]
     """
-    seen = follow_up_for(model, data)
+    follow_up_for(model, data)
     asked = read_times("a time", as_column("times", times))
+    event_times, leaves = _leaves_by_turn(model, data, backend, workers)
 
-    def find(leaves: Leaves, matrix: Floats) -> Floats:
-        event_times, members = last_first(seen, leaves.members)
-        pooled, curves = evolve(leaves, members=members), np.empty((len(matrix), len(asked)))
-        for run, reached in leaves.reached(matrix):
+    def find(matrix: Floats, abstains: Bools | None) -> Floats:
+        curves = np.empty((len(matrix), len(asked)))
+        for run, reached in leaves.reached(matrix, abstains):
             _, firsts, alike = np.unique(_kinds(reached), return_index=True, return_inverse=True)
-            blocks = pooled.met(reached.take(firsts))
-            curves[run] = np.concatenate([kaplan_meier(event_times, near, asked) for _, near in blocks])[
-                alike
-            ]
+            found = [kaplan_meier(event_times, near, asked) for _, near in leaves.met(reached.take(firsts))]
+            curves[run] = np.concatenate(found)[alike]
         return curves
 
-    return for_rows(find, leaves_of(model, data, seen.weights, backend, workers), data, table)
+    return for_rows(find, leaves, data, table)
+
+
+@remembered
+def _leaves_by_turn(
+    model: Model[object], data: Dataset[object], backend: Backend, workers: int | None
+) -> tuple[Floats, Leaves]:
+    seen = follow_up_for(model, data)
+    leaves = leaves_of(model, data, seen.weights, backend, workers)
+    event_times, members = last_first(seen, leaves.members)
+    return event_times, evolve(leaves, members=members)
 
 
 def follow_up_for(model: Model[object], data: Dataset[object]) -> FollowUp:

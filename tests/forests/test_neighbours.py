@@ -1,5 +1,10 @@
 """A model as weights on its training rows."""
 
+import gc
+import pickle
+import weakref
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -27,7 +32,7 @@ def neighbours(model, data, table, weights=None):
     """With no table, of the training rows, out of bag."""
     matrix = encode(model.schema, data if table is None else table)
     leaves = leaves_of(model, data, weights, "auto", None)
-    return (leaves.out_of_bag() if table is None else leaves).neighbours(matrix)
+    return leaves.neighbours(matrix, leaves.is_drawn if table is None else None)
 
 
 def dense(model, data, table, weights=None):
@@ -151,3 +156,37 @@ def test_an_imported_forest_on_samples_is_refused_until_it_is_refitted():
         assert dense(forest, data, NEW) @ Y == pytest.approx(pc.predict(forest, NEW))
         with pytest.raises(pc.ModelError, match="imported, refitted"):
             pc.predict_interval(forest, data, NEW)
+
+
+TIMED = pc.survival(X, np.exp(Y), WEIGHTS > 0.5)
+USES = [
+    (DATA, partial(pc.grow_forest, trees=9), partial(pc.predict_interval, coverage=0.6)),
+    (DATA, partial(pc.grow_forest, trees=3), partial(pc.predict_quantiles, quantiles=[0.3])),
+    (DATA, pc.grow, partial(pc.predict_quantiles, quantiles=[0.3])),
+    (TIMED, partial(pc.grow_forest, trees=3), partial(pc.predict_survival, times=[1.0])),
+]
+
+
+@pytest.mark.parametrize(("data", "grow", "predict"), USES)
+def test_later_calls_send_only_their_own_rows_down_the_trees(data, grow, predict, monkeypatch):
+    model, sent, send = grow(data), [], module.arrivals_of
+    saved, first = pickle.dumps(model), predict(model, data, NEW)
+    monkeypatch.setattr(module, "arrivals_of", lambda *given: sent.append(len(given[1])) or send(*given))
+    assert np.array_equal(predict(model, data, NEW[:2]), first[:2]) and set(sent) == {2}
+    assert pickle.dumps(model) == saved
+    with pytest.raises(DataError, match="not the data"):
+        predict(model, data.subset(slice(100)), NEW)
+
+
+@pytest.mark.parametrize(("data", "grow", "predict"), USES)
+def test_what_a_model_keeps_goes_with_it_at_once(data, grow, predict):
+    data = pickle.loads(pickle.dumps(data))
+    model, kept = grow(data), weakref.ref(data)
+    predict(model, data, NEW)
+    gc.collect()
+    gc.disable()
+    try:
+        del model, data
+        assert kept() is None
+    finally:
+        gc.enable()
