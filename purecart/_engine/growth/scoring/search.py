@@ -83,7 +83,11 @@ def _settle_pair(work: Work, job: Job) -> bool:
             if column.kind == CATEGORY or max(one, other) == column.missing_code:
                 return False
             at.best = at.loss
-            choose_between(work, at.loss, min(one, other), max(one, other))
+            if (
+                work.recipe.loss == POISSON
+            ):  # the rounding of the node's rate adds to its loss, but is no gain
+                at.best -= _deviance(at.mass, at.sum)
+            choose_between(work, at.best, min(one, other), max(one, other))
             break
     return True
 
@@ -105,12 +109,16 @@ def _highest_possible_gain(work: Work, job: Job) -> float:
         left, excess = left + work.node.masses[i], excess + work.batch.excesses[i]
         right = at.mass - left
         if work.recipe.loss == POISSON:
-            top = max(
-                top, 2 * (left * excess_deviance(excess / left) + right * excess_deviance(-excess / right))
-            )
+            top = max(top, _deviance(left, excess) + _deviance(right, -excess))
         else:
             top = max(top, excess * excess * at.mass / (left * right))
     return top
+
+
+@inline
+def _deviance(mass: float, excess: float) -> float:
+    """The Poisson deviance that some rows save by taking their own rate in place of the node's."""
+    return 2 * mass * excess_deviance(excess / mass)
 
 
 @inline
