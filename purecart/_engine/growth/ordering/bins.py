@@ -25,8 +25,12 @@ AHEAD = 16  # rows, whose bins are on their way from memory
 
 @inline
 def find_signs(work: Work, job: Job) -> None:
-    """Make a run of the negative residuals, and one of the rest. Only wide bins need the two apart."""
-    targets, low, high = own(work.tree.targets, job), 0, 0 if work.recipe.is_random else wide(job.size)
+    """Make a run of the negative residuals, and one of the rest.
+
+    Only wide bins need the two apart, so with random thresholds the first run stays empty.
+    """
+    targets = own(work.tree.targets, job)
+    low, high = 0, (0 if work.recipe.is_random else wide(job.size))
     while low < high:
         middle = (low + high) >> 1
         low, high = (middle + 1, high) if targets[middle] * work.at.shrink < work.at.centre else (low, middle)
@@ -107,7 +111,8 @@ def sequence_of_bins(work: Work, job: Job, lane: int) -> int:
     at, feature, opened, count = work.at, work.batch.columns[lane], work.bins.opened, 0
     column, bounds = work.table.columns[feature], onward(work.bins.bounds, lane)
     ceiling = work.batch.ceilings[lane]  # infinite if the column was not rated
-    is_all_open = ceiling == np.inf or column.kind == CATEGORY  # no bin is below a bar of NaN
+    # A category's question lists each of its values, so none can be merged. No bound is below a bar of NaN.
+    is_all_open = ceiling == np.inf or column.kind == CATEGORY
     bar = np.nan if is_all_open else min(at.floor - TIE * at.loss - at.margin, ceiling)
     bins, has_wide = (2, False) if work.recipe.is_random else (wide(column.bins), column.has_wide > 0)
     for index in range(bins):

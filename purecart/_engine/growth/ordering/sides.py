@@ -45,6 +45,7 @@ def cut_batch(work: Work, job: Job, first_turn: int, end_turn: int) -> None:
 def _add_up(
     work: Work, job: Job, index: int, planes: Array[Any], part_of: Callable[..., float], zero: float
 ) -> None:
+    """Sum each row's part over a run, by side. A missing value is NaN, which fails every comparison."""
     run, thresholds = work.node.runs[index], load(work.batch.thresholds, 0)
     weights, targets = own(work.tree.weights, job), own(work.tree.targets, job)
     first = second = missing = everywhere(zero)

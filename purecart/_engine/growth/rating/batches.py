@@ -50,7 +50,11 @@ def choose_method(work: Work, job: Job) -> None:
 
 @inline
 def _margin(work: Work, job: Job) -> float:
-    """A bound on a rating's error. It subtracts weights, and takes the sum of the residuals to be 0."""
+    """A bound on a rating's error. It subtracts weights, and takes the sum of the residuals to be 0.
+
+    For the deviance, `squares` is at least the sum of the squared residuals, by Bernstein's inequality. Its
+    bounds are at most 3.5 times as steep in the excess as a variance's gain, which is on a side of all zeros.
+    """
     at, contrast = work.at, work.at.mass / work.roots.lightest
     if work.classes and work.roots.is_whole:  # bins are exact, so only going through them rounds
         return float(ROUNDING * 4 * (2 if work.recipe.is_random else BINS) * at.runs * at.mass)
@@ -58,7 +62,7 @@ def _margin(work: Work, job: Job) -> float:
     if work.classes:
         return float(rounding * at.mass)
     drift, squares, slope = abs(at.sum) / np.sqrt(work.roots.lightest), abs(at.loss), 1.0
-    if work.recipe.loss == POISSON:  # its bounds err no more than a few times what a variance's gain would
+    if work.recipe.loss == POISSON:
         squares, slope = squares * (1 + at.highest / 3), 4.0
     return float(slope * (rounding * squares + drift * (drift + 2 * np.sqrt(squares))))
 
@@ -126,12 +130,14 @@ def _suits_bins(work: Work, feature: int) -> bool:
 def _rate(work: Work, job: Job, tries_all: bool) -> None:
     """Put the batch in order, and give each column a ceiling: infinite if it cannot be rated.
 
-    If the node tries them all, the floor of one can rule out another.
+    If the node tries them all, the floor of one can rule out another. `is_scanned` says that each ceiling is
+    the very gain of a known cut, which can then be offered without a scan.
     """
     at, batch, is_rated = work.at, work.batch.columns, work.at.is_rated > 0
     if at.method == BINNED:
         if is_rated:
             rate_bins(work, job)
+        # A random threshold is its column's one cut. Deviance has only bounds.
         is_precise = (work.recipe.loss != POISSON) & (2 * at.margin < NEAR * at.loss)
         at.is_scanned = work.recipe.is_random & is_rated & is_precise & (not at.has_missing)
     else:

@@ -11,7 +11,7 @@ from purecart._engine.numba.lanes import Lanes, maximum, minimum
 
 @inline
 def most_gain(left: Lanes, right: Lanes, excess: Lanes) -> Lanes:
-    """No side can have fewer than no events."""
+    """An upper bound. The excess is first held to what leaves neither side with fewer than no events."""
     excess = maximum(minimum(excess, right), 0 - left)
     gain: Lanes = 2 * (most_deviance(left, excess) + most_deviance(right, 0 - excess))
     return gain
@@ -19,6 +19,6 @@ def most_gain(left: Lanes, right: Lanes, excess: Lanes) -> Lanes:
 
 @inline
 def least_gain(left: Lanes, right: Lanes, excess: Lanes) -> Lanes:
-    """By Bernstein's inequality, `excess_deviance(z)` is at least z² / (2 + 2z/3)."""
+    """A lower bound. By Bernstein's inequality, `excess_deviance(z)` is at least z² / (2 + 2z/3)."""
     gain: Lanes = 9 * excess * excess * (left + right) / ((3 * left + excess) * (3 * right - excess))
     return gain

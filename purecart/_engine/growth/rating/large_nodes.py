@@ -137,7 +137,7 @@ def _by_deviance(work: Work, cell: int, left: Lanes, mass: Lanes) -> Bounds:
     following, high, low, rising, falling = _pass_residuals(work, cell)
     edge, inside = left + mass, everywhere(0.0)
     if work.at.has_wide:
-        for place, excess in (
+        for place, excess in (  # the corners, but for the two edges, which gain less than their neighbours
             (left + rising, high),
             (edge - falling, high),
             (left + falling, low),
@@ -150,10 +150,11 @@ def _by_deviance(work: Work, cell: int, left: Lanes, mass: Lanes) -> Bounds:
 
 @inline
 def _pass_residuals(work: Work, cell: int) -> tuple[Lanes, Lanes, Lanes, Lanes, Lanes]:
-    """The excess, which is the sum of the residuals on the left, after a bin; and its polygon in the bin.
+    """Add a bin to the excess, which is the sum of the residuals on the left, and bound its path in the bin.
 
-    It goes no higher or lower than the bin's residuals of one sign take it, and no faster than the node's
-    extreme ones would: that takes so much mass, rising and falling. A convex gain is highest at a corner.
+    Return the excess after the bin; the highest and the lowest that the bin's residuals of one sign take it;
+    and the least mass that can make all that rise, and all that fall, given the node's extreme residuals.
+    So each cut in the bin lies in a polygon of mass and excess, and a convex gain is highest at a corner.
     """
     at, excess = work.at, load(work.batch.running, 0)
     fall, rise = load(work.bins.sums, cell), load(work.bins.sums, PLANE + cell)

@@ -143,6 +143,7 @@ def _by_one_target(work: Work, job: Job, keys: Codes, gains: Floats) -> Range:
 
 @inline
 def _by_deviance(work: Work, job: Job, keys: Codes, gains: Floats) -> Range:
+    """Bounds cannot be offered, so this records no gains."""
     total, positions, least = work.at.mass, _positions(work), work.limits.min_leaf
     left = excess = everywhere(0.0)
     floor = ceiling = everywhere(-np.inf)
@@ -150,8 +151,8 @@ def _by_deviance(work: Work, job: Job, keys: Codes, gains: Floats) -> Range:
         rows = load(keys, i * BATCH) & positions
         left, excess = left + take(work.node.masses, rows), excess + take(work.batch.excesses, rows)
         if i + 1 >= least:
-            floor = maximum(floor, _record(work, keys, gains, i, least_gain(left, total - left, excess)))
-            ceiling = maximum(ceiling, _record(work, keys, gains, i, most_gain(left, total - left, excess)))
+            floor = maximum(floor, _at_boundary(work, keys, i, least_gain(left, total - left, excess)))
+            ceiling = maximum(ceiling, _at_boundary(work, keys, i, most_gain(left, total - left, excess)))
     return floor, ceiling
 
 
@@ -221,11 +222,16 @@ def _by_gini(work: Work, job: Job, keys: Codes, gains: Floats) -> Lanes:
 
 @inline
 def _record(work: Work, keys: Codes, gains: Floats, i: int, gain: Lanes) -> Lanes:
-    """Store and return the gains of cutting after key `i`: -inf where the next key has the same code."""
-    is_boundary = load(keys, i * BATCH) ^ load(keys, (i + 1) * BATCH) > _positions(work)
-    gain = where(is_boundary, gain, -np.inf)
+    """Store and return the gains of cutting after key `i`."""
+    gain = _at_boundary(work, keys, i, gain)
     store(gains, i * BATCH, gain)
     return gain
+
+
+@inline
+def _at_boundary(work: Work, keys: Codes, i: int, gain: Lanes) -> Lanes:
+    """The gain, or -inf where the key after `i` has the same code."""
+    return where(load(keys, i * BATCH) ^ load(keys, (i + 1) * BATCH) > _positions(work), gain, -np.inf)
 
 
 @inline
@@ -236,7 +242,7 @@ def _positions(work: Work) -> int:
 
 @inline
 def offer_lane(work: Work, lane: int) -> None:
-    """With no margin and no missing values, a rating is as exact as a scan, and its gains can be offered."""
+    """Offer the gains of a rating that is as exact as a scan: a sorted column's, or a random threshold's."""
     bar, gains = may_lead(work, work.batch.ceilings[lane]), onward(work.batch.gains, lane)
     cut = work.limits.min_leaf - 1
     if bar < np.inf and work.recipe.is_random:

@@ -29,6 +29,7 @@ def by_whole_median(work: Work, sequence: Codes, gains: Floats) -> float:
 
 @inline
 def _scan(work: Work, sequence: Codes, gains: Floats, deviations: Deviations) -> float:
+    """Add up each target's gains. `firsts` and `lasts` are the losses of the prefixes and the suffixes."""
     size, rows, several = len(sequence), wide(work.lists.nodes[work.at.nodes - 1].rows), work.vectors.targets
     order = stretch(work.scratch.cells, 0, size)
     firsts, lasts = stretch(work.scratch.extra, 8 * rows, size), stretch(work.scratch.extra, 9 * rows, size)
@@ -38,12 +39,14 @@ def _scan(work: Work, sequence: Codes, gains: Floats, deviations: Deviations) ->
         if several:
             _, targets, weights = in_order_of(work, target, rows)
             share, ranks = work.vectors.by_target[SHARES, target], work.vectors.ranks[2 * target + 1]
-        for end in range(2 if share else 0):
+        if not share:  # the target is constant here
+            continue
+        for end in range(2):
             for i in range(size):
                 row = position(sequence[size - 1 - i if end else i])
                 order[i] = ranks[row] if several else row
             deviations(work, order, targets, weights, lasts if end else firsts)
-        for i in range(size - 1 if share else 0):
+        for i in range(size - 1):
             gains[i] += share * (lasts[size - 1] - firsts[i] - lasts[size - 2 - i])
     top = -np.inf
     for i in range(size - 1):

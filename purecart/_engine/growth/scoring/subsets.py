@@ -112,6 +112,7 @@ def _losses_by_pairs(work: Work, groups: int) -> None:
     losses, rows, masses, pairs = sums[0], sums[1], sums[2], sums[3]
     rows[0] = masses[0] = pairs[0] = 0.0
     for group in range(groups):
+        # The subsets whose last group this is have its own pairs, those with each other member, and the rest.
         own, joined = table[group], stretch(pairs, 1 << group, 1 << group)
         joined[0] = _pairs_between(own, own) / 2
         for other in range(group):
@@ -126,6 +127,7 @@ def _losses_by_pairs(work: Work, groups: int) -> None:
 
 @inline
 def _pairs_between(first: Floats, second: Floats) -> float:
+    """The pairs of a row from each group that differ in class. Nothing is subtracted, so nothing cancels."""
     pairs = in_first = in_second = 0.0
     for i in range(2, len(first)):
         pairs += first[i] * in_second + second[i] * in_first
