@@ -16,6 +16,7 @@ Numbers: TypeAlias = Sequence[float] | Floats
 # How targets are measured. A user's criterion gets them as they are, or centred if it ignores shifts.
 SQUARED, ABSOLUTE, POISSON, CENTRED, PLAIN = range(5)
 NEAR_MEAN = 0.01
+LEAST_RATE = math.ulp(0.0)  # what a rate counts for among several targets, if it would round to 0
 
 
 def unit_of(low: float, high: float) -> float:
@@ -83,8 +84,13 @@ def mean_deviance(targets: Numbers, weights: Numbers, shrink: float, mean: float
 
 def median_and_deviation(targets: Numbers, weights: Numbers) -> tuple[float, float]:
     """The weighted median (the middle of the interval, if there is one) and the mean distance from it."""
-    total, unit = total_of(weights), unit_of(targets[0], targets[-1])
-    middle, below = 0, weights[0]
+    unit = unit_of(targets[0], targets[-1])
+    median, deviation = _median_in(unit, targets, weights)
+    return median * unit, deviation * unit
+
+
+def _median_in(unit: float, targets: Numbers, weights: Numbers) -> tuple[float, float]:
+    total, middle, below = total_of(weights), 0, weights[0]
     while below < total * (0.5 - TIE):
         middle += 1
         below += weights[middle]
@@ -92,11 +98,14 @@ def median_and_deviation(targets: Numbers, weights: Numbers) -> tuple[float, flo
     median, distance = (targets[middle] / unit + targets[other] / unit) / 2, 0.0
     for i in range(len(targets)):
         distance += weights[i] * abs(targets[i] / unit - median)
-    return median * unit, distance / total * unit
+    return median, distance / total
 
 
 def estimate(targets: Numbers, weights: Numbers, loss: int) -> tuple[float, float, float, float, float]:
-    """A node's weight, prediction and spread; then its unit, and what its residuals sum to for rounding."""
+    """A node's weight; its prediction and spread, in a unit; that unit; and what its residuals sum to.
+
+    Scoring stays in the unit, because a prediction below about 1e-308 loses digits on leaving it.
+    """
     return estimate_within(targets, weights, loss, targets[0], targets[-1])
 
 
@@ -108,11 +117,11 @@ def estimate_within(
         return total_of(weights), low, 0.0, 1.0, 0.0
     unit = unit_of(low, high)
     if loss == ABSOLUTE:
-        median, deviation = median_and_deviation(targets, weights)
+        median, deviation = _median_in(unit, targets, weights)
         return total_of(weights), median, deviation, unit, 0.0
     mean, total, first, second = centred_moments(targets, weights, 1 / unit)
     spread = mean_deviance(targets, weights, 1 / unit, mean) if loss == POISSON else math.sqrt(second / total)
-    return total, mean * unit, spread * unit, unit, first
+    return total, mean, spread, unit, first
 
 
 def estimate_runs(targets: Numbers, weights: Numbers, starts: Ints, loss: int, out: Floats) -> None:
@@ -122,23 +131,24 @@ def estimate_runs(targets: Numbers, weights: Numbers, starts: Ints, loss: int, o
         low = high = targets[start]
         for i in range(start, end):
             low, high = min(low, targets[i]), max(high, targets[i])
-        out[run, 0], out[run, 1], out[run, 2], _, _ = estimate_within(
+        weight, centre, spread, unit, _ = estimate_within(
             targets[start:end], weights[start:end], loss, low, high
         )
+        out[run, 0], out[run, 1], out[run, 2] = weight, centre * unit, spread * unit
 
 
-def frame_of(loss: int, value: float, unit: float, root_unit: float) -> tuple[float, float, float, float]:
+def frame_of(loss: int, centre: float, unit: float, root_unit: float) -> tuple[float, float, float, float]:
     """`(shrink, centre, stretch, scale)`: a node scores the residuals `(y · shrink − centre) · stretch`.
 
     They are small and centred, so nothing overflows or cancels. `scale` takes their impurity to the units
-    of the root, where nodes can be compared.
+    of the root, where nodes can be compared. The `centre` that is given is the prediction, in `unit`.
     """
-    if loss == POISSON:
-        return 1 / unit, value / unit, unit / value, value / root_unit
-    if loss >= CENTRED:
-        return 1.0, value if loss == CENTRED else 0.0, 1.0, 1.0
     ratio = unit / root_unit
-    return 1 / unit, value / unit, 1.0, ratio * ratio if loss == SQUARED else ratio
+    if loss == POISSON:
+        return 1 / unit, centre, 1 / centre, centre * ratio
+    if loss >= CENTRED:
+        return 1.0, centre * unit if loss == CENTRED else 0.0, 1.0, 1.0
+    return 1 / unit, centre, 1.0, ratio * ratio if loss == SQUARED else ratio
 
 
 def relative_poisson(moments: Floats) -> float:

@@ -158,3 +158,14 @@ def test_a_random_threshold_is_scanned_if_its_rating_loses_a_light_row():
         for sign in (1, -1):
             data = pc.regression({"first": sign * flag, "second": -sign * flag}, y, weights=weights)
             assert first_question(data, thresholds="random").feature == "first"
+
+
+@pytest.mark.parametrize("criterion", [pc.squared_error, pc.poisson, pc.absolute_error])
+def test_targets_whose_means_lose_their_digits_are_divided_as_any_others(criterion, backend):
+    rng = np.random.default_rng(0)
+    x, y, weights = rng.normal(size=(120, 3)), rng.poisson(0.5, 120), rng.random(120) + 0.1
+    recipe = pc.cart(criterion=criterion, max_leaves=40)
+    trees = [
+        pc.grow(pc.regression(x, y * unit, weights=weights), recipe, backend=backend) for unit in (1, 5e-324)
+    ]
+    assert (pc.leaf_of(trees[0], x) == pc.leaf_of(trees[1], x)).all()

@@ -33,11 +33,11 @@ def measure_median(work: Work, job: Job, target: int) -> None:
         vectors.ranks[2 * target + 1, rows[rank]] = rank
     _, median, spread, unit, _ = estimate(residuals, masses, ABSOLUTE)
     figures, by_target, varies = work.lists.figures[job.node], vectors.by_target, residuals[0] < residuals[-1]
-    figures[target], figures[vectors.table.shape[1] + target] = median, spread
-    by_target[SHARES, target], by_target[IMPURITIES, target] = unit * varies, spread / unit
+    figures[target], figures[vectors.table.shape[1] + target] = median * unit, spread * unit
+    by_target[SHARES, target], by_target[IMPURITIES, target] = unit * varies, spread
     for rank in range(job.size):
-        residuals[rank] = residuals[rank] / unit - median / unit
-        vectors.amounts[rows[rank], target] = masses[rank] * np.sign(residuals[rank]) * np.sqrt(spread / unit)
+        residuals[rank] = residuals[rank] / unit - median
+        vectors.amounts[rows[rank], target] = masses[rank] * np.sign(residuals[rank]) * np.sqrt(spread)
     by_target[REACHES, target] = max(-residuals[0], residuals[-1])
 
 

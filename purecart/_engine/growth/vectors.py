@@ -18,7 +18,15 @@ from purecart._engine.numba.compiler import inline
 from purecart._engine.numba.lanes import LANES, Lanes, everywhere, load, maximum, minimum, store, where
 from purecart._engine.numba.views import onward, own, prefetch, stretch
 from purecart._rules.conventions import coarse
-from purecart._rules.estimates import ABSOLUTE, POISSON, SQUARED, excess_deviance, mean_deviance, total_of
+from purecart._rules.estimates import (
+    ABSOLUTE,
+    LEAST_RATE,
+    POISSON,
+    SQUARED,
+    excess_deviance,
+    mean_deviance,
+    total_of,
+)
 from purecart._support.arrays import Codes, Floats
 
 AHEAD = 8  # rows, whose vectors are on their way from memory
@@ -81,7 +89,7 @@ def _measure_block(work: Work, job: Job, block: int) -> None:
         for lane in range(LANES):
             if shares[lane]:
                 deviance = _deviance(work, job, lane, shrink[lane], mean[lane])
-                figures[width + lane], shares[lane] = deviance * unit[lane], figures[lane]
+                figures[width + lane], shares[lane] = deviance * unit[lane], max(figures[lane], LEAST_RATE)
                 by_target[IMPURITIES, block + lane] = deviance / mean[lane]
     store(by_target[REACHES], block, maximum(mean - low * shrink, high * shrink - mean) * factor)
     amounts = onward(vectors.amounts, block)

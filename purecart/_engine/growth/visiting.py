@@ -42,8 +42,9 @@ def _visit_classes(work: Work, job: Job) -> bool:
 def _visit_values(work: Work, job: Job) -> bool:
     at, node = work.at, work.lists.nodes[job.node]
     targets, weights = own(work.tree.targets, job), own(work.tree.weights, job)
-    node.weight, node.value, node.spread, at.unit, at.sum = estimate(targets, weights, work.recipe.loss)
-    return _may_ask(work, job) and _ask(work, job, _measure_values(work, job))
+    node.weight, centre, spread, at.unit, at.sum = estimate(targets, weights, work.recipe.loss)
+    node.value, node.spread = centre * at.unit, spread * at.unit
+    return _may_ask(work, job) and _ask(work, job, _measure_values(work, job, centre, spread))
 
 
 @part_for(Case.VECTORS)
@@ -117,23 +118,21 @@ def _measure_classes(work: Work, job: Job) -> float:
 
 
 @inline
-def _measure_values(work: Work, job: Job) -> float:
+def _measure_values(work: Work, job: Job, centre: float, spread: float) -> float:
     """Settle how the node's targets become residuals, and return its impurity."""
     at, node = work.at, work.lists.nodes[job.node]
     targets, moments = own(work.tree.targets, job), work.node.statistics[1]
-    at.shrink, at.centre, at.stretch, at.scale = frame_of(
-        work.recipe.loss, node.value, at.unit, work.recipe.unit
-    )
+    at.shrink, at.centre, at.stretch, at.scale = frame_of(work.recipe.loss, centre, at.unit, work.recipe.unit)
     at.sum *= at.stretch
     at.lowest, at.highest = residual_of(work, targets[0]), residual_of(work, targets[-1])
     at.runs, at.mass, at.reach = 2, node.weight, max(-at.lowest, at.highest)
     # Cells lose the spread within them, which only these two losses can do without.
     at.width = work.recipe.loss == SQUARED or work.recipe.loss == POISSON
     if work.recipe.loss == SQUARED:
-        spread, mean = node.spread * at.shrink, at.sum / at.mass
+        mean = at.sum / at.mass
         return float(spread * spread - mean * mean)
     if work.recipe.loss == ABSOLUTE or work.recipe.loss == POISSON:
-        return float(node.spread / (at.unit if work.recipe.loss == ABSOLUTE else node.value))
+        return spread if work.recipe.loss == ABSOLUTE else spread / centre
     if work.recipe.compares_children:
         return _perfect_gain(work, job)
     moments[0], moments[1], moments[2] = moments_about(

@@ -64,9 +64,16 @@ class Scaled(Measure):
 
 @frozen(eq=False)
 class Values(Scaled):
-    """Moments of the targets at their own scale, which is what a user's criterion gets."""
+    """Moments of the targets at their own scale, which is what a user's criterion gets.
+
+    Attributes:
+        centre: The summary's value in `unit`, where it keeps all its digits.
+        spread: And its spread.
+    """
 
     summary: ValueSummary
+    centre: float
+    spread: float
 
     @classmethod
     def of(cls, scoring: Scoring, training: Training, rows: Ints, weights: Floats) -> Measure:
@@ -76,10 +83,13 @@ class Values(Scaled):
     def of_column(cls, scoring: Scoring, training: Training, targets: Floats, weights: Floats) -> "Values":
         order = targets.argsort(stable=True) if training.loss == estimates.ABSOLUTE else slice(None)
         listed = targets[order].tolist()
-        weight, value, spread, *_ = estimates.estimate_within(
-            listed, weights[order].tolist(), training.loss, min(listed), max(listed)
+        low, high = min(listed), max(listed)
+        weight, centre, spread, unit, _ = estimates.estimate_within(
+            listed, weights[order].tolist(), training.loss, low, high
         )
-        return cls(scoring, training, targets, weights, ValueSummary(len(listed), weight, value, spread))
+        summary = ValueSummary(len(listed), weight, centre * unit, spread * unit)
+        centre *= unit / estimates.unit_of(low, high)  # the estimate of a pure node takes no unit
+        return cls(scoring, training, targets, weights, summary, centre, spread)
 
     @cached_property
     def unit(self) -> float:
@@ -87,7 +97,7 @@ class Values(Scaled):
 
     @cached_property
     def frame(self) -> tuple[float, float, float, float]:
-        return estimates.frame_of(self.training.loss, self.summary.value, self.unit, self.training.unit)
+        return estimates.frame_of(self.training.loss, self.centre, self.unit, self.training.unit)
 
     @cached_property
     def residuals(self) -> Floats:
@@ -147,11 +157,11 @@ class Rates(Values):
 
     @property
     def worth(self) -> tuple[float, ...]:
-        return (self.summary.value,)
+        return (max(self.summary.value, estimates.LEAST_RATE),)
 
     @cached_property
     def of_residuals(self) -> float:
-        return self.summary.spread / self.summary.value if self.summary.value else 0.0
+        return self.spread / self.centre if self.centre else 0.0
 
 
 @frozen(eq=False)
@@ -164,7 +174,7 @@ class Medians(Values):
 
     @cached_property
     def of_residuals(self) -> float:
-        return self.summary.spread / self.unit
+        return self.spread
 
     @property
     def of_a_square(self) -> float:
