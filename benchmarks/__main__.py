@@ -35,6 +35,7 @@ TOPICS = (
 PACKAGES = (
     "numpy",
     "numba",
+    "onnxruntime",
     "scikit-learn",
     "scikit-learn-intelex",
     "scikit-survival",

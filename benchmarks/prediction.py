@@ -1,6 +1,7 @@
 """Prediction of 1, 100 and a million rows, from arrays and frames, on one thread and on two."""
 
-from collections.abc import Iterator
+import timeit
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn import ensemble, tree
 import purecart as pc
 from benchmarks.harness import Row, peer, timed
 from benchmarks.tables import Table, load, with_gaps
+from purecart.sklearn import from_sklearn
 
 TABLES = (
     "digits",
@@ -23,6 +25,7 @@ TABLES = (
     "hotel rates",
 )
 FRAMED = ("diamonds", "synthetic")  # also timed from pandas, and with 100 trees
+SERVED = ("digits", "diamonds", "synthetic", "diamond prices")  # also timed in onnxruntime
 MILLION = 1_000_000
 
 
@@ -84,11 +87,53 @@ def _forest_with_gaps(table: Table) -> Iterator[Row]:
     yield from _compare("10 trees with gaps", table, ours, {"scikit-learn": theirs}, (MILLION,))
 
 
+def _session(fitted, row: np.ndarray):
+    """An estimator in onnxruntime, on one thread, or None if that or its exporter is absent."""
+    runtime, exporter = peer("onnxruntime"), peer("skl2onnx")
+    if runtime is None or exporter is None:
+        return None
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = 1
+    exported = exporter.to_onnx(
+        fitted, row, options={"zipmap": False} if hasattr(fitted, "classes_") else None
+    )
+    return runtime.InferenceSession(exported.SerializeToString(), options)
+
+
+def _each(work: Callable[[], object], calls: int) -> float:
+    """The time of one call. Reading the clock would add a few percent to that of one row."""
+    return timed(partial(timeit.Timer(work).timeit, calls), budget=0.2)[0] / calls
+
+
+def _served(table: Table) -> Iterator[Row]:
+    """The same trees in onnxruntime, from float32, which is what it takes."""
+    if table.is_regression:
+        single, forest = tree.DecisionTreeRegressor(), ensemble.RandomForestRegressor(max_features=1 / 3)
+    else:
+        single, forest = tree.DecisionTreeClassifier(), ensemble.RandomForestClassifier()
+    for work, learner in (("a tree of depth 8", single), ("100 trees of depth 8", forest)):
+        fitted = learner.set_params(max_depth=8, random_state=0).fit(table.x[:10_000], table.y[:10_000])
+        model, queries = from_sklearn(fitted), _queries(table, 10_000).astype(np.float32)
+        session = _session(fitted, queries[:1])
+        predict = partial(pc.predict, model, backend="compiled", workers=1)
+        expected, check = predict(queries), ""
+        if session is not None:
+            found = session.run(None, {"X": queries})[0].ravel()
+            same = np.isclose(found, expected, rtol=1e-4) if table.is_regression else found == expected
+            check = f"equal predictions on {same.mean():.2%} of rows"
+        for x, calls in ((queries[:1], 200), (queries, 1)):
+            theirs = session and _each(partial(session.run, None, {"X": x}), calls)
+            title = f"predict {len(x):,} from an array, {work}"
+            yield Row(title, table.title, "onnxruntime", _each(partial(predict, x), calls), theirs, check)
+
+
 def rows() -> Iterator[Row]:
     for table in map(load, TABLES):
         data = (pc.regression if table.is_regression else pc.classification)(table.x, table.y)
         yield from _trees(table, data)
         yield from _forests(table, data, 10, (MILLION,))
+        if table.name in SERVED:
+            yield from _served(table)
         if table.name in FRAMED:
             yield from _forests(table, data, 100, (1, 100, 100_000))
             yield from _forest_with_gaps(with_gaps(table))

@@ -6,6 +6,7 @@ from operator import is_
 from typing import Any, TypeVar, cast
 
 Derived = TypeVar("Derived")
+Owner = TypeVar("Owner", bound="HasCache")
 Function = TypeVar("Function", bound=Callable[..., object])
 
 
@@ -13,15 +14,16 @@ class HasCache:
     """Room for what is derived from an object. It is no field, so is not compared, copied or pickled."""
 
     __slots__ = ("_cached", "_latest")
-    _cached: object
+    _cached: Any
     _latest: dict[object, tuple[tuple[object, ...], Any]]
 
 
-def cached_on(owner: HasCache, make: Callable[[], Derived]) -> Derived:
+def cached_on(owner: Owner, make: Callable[[Owner], Derived]) -> Derived:
     """What `make` gave the first time. Threads that race here only repeat the work."""
     if not hasattr(owner, "_cached"):
-        object.__setattr__(owner, "_cached", make())
-    return cast(Derived, owner._cached)
+        object.__setattr__(owner, "_cached", make(owner))
+    kept: Derived = owner._cached
+    return kept
 
 
 def remembered(function: Function) -> Function:

@@ -34,6 +34,7 @@ KERNEL_SUFFIX = f".{sys.implementation.cache_tag}.kernel"
 
 _spent: dict[str, float] = {}
 _failures: list[str] = []
+_imported: set[str] = set()
 _loading, _first_warning = Lock(), Lock()
 
 
@@ -62,6 +63,11 @@ def wants_engine(backend: Backend, part: str, seconds: float, after: str | None 
     return False
 
 
+def is_running(backend: Backend, part: str) -> bool:
+    """Whether `wants_engine` says yes for any work, because it has done so before and nothing has failed."""
+    return part in _imported and backend in ("auto", "compiled") and not _failures
+
+
 def falls_back(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """If the engine fails under a pure function, call it again: `wants_engine` then says no to "auto"."""
 
@@ -88,11 +94,12 @@ def building_engine() -> Iterator[None]:
         raise EngineError(f'{_failures[-1]}: backend="auto" works without it') from error
 
 
-@cache
 def _load(part: str) -> bool:
     """One thread at a time: threads that enter numba's circular imports together see half-made modules."""
-    with _loading, building_engine():
-        import_module(f"purecart._engine.{part}")
+    if part not in _imported:
+        with _loading, building_engine():
+            import_module(f"purecart._engine.{part}")
+        _imported.add(part)
     return True
 
 

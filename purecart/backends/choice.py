@@ -7,7 +7,7 @@ the definition has it. Times are rough guesses at the definition's, in seconds.
 import math
 
 from purecart import criteria
-from purecart._support.loading import Backend, is_on_disk_only, wants_engine
+from purecart._support.loading import Backend, is_on_disk_only, is_running, wants_engine
 from purecart.learn.recipes import Recipe, within
 from purecart.learn.select import highest_gain, highest_gain_ratio
 from purecart.learn.training import Training
@@ -62,6 +62,8 @@ def compiles_scan(backend: Backend, training: Training, rows: int) -> bool:
 
 
 def compiles_prediction(backend: Backend, model: Model[object], rows: int) -> bool:
+    if is_running(backend, "prediction.driver"):  # the guess would take longer than one row does
+        return True
     trees = trees_of(model)
     nodes = trees[0].n_nodes
     return wants_engine(

@@ -48,8 +48,7 @@ def encode(schema: Schema[object], table: Table) -> Floats:
         )
     if isinstance(table, list | tuple) and not table:
         return np.empty((0, len(schema.columns)))
-    are_numbers = all(column.kind == "number" for column in schema.columns)
-    if are_numbers and (matrix := frames.float_matrix(table, schema.features)) is not None:
+    if all(schema.are_numbers) and (matrix := frames.float_matrix(table, schema.features)) is not None:
         return matrix
     try:
         if rows := _few_rows(table, schema.features if width == len(schema.columns) else ()):
@@ -89,7 +88,7 @@ def _few_rows(table: Table, names: Sequence[str]) -> Sequence[Mapping[Any, objec
 def _encode_rows(schema: Schema[object], rows: Sequence[Mapping[Any, object]]) -> Floats:
     """A few rows of plain values, where new words slow only their own column. Anything else is a KeyError."""
     try:
-        return np.array([[_encode_cell(c, row[c.name]) for c in schema.columns] for row in rows], float)
+        return np.array([_encode_row(schema, row) for row in rows], float)
     except KeyError:
         pass
     matrix, worded = np.empty((len(schema.columns), len(rows))), []
@@ -104,6 +103,13 @@ def _encode_rows(schema: Schema[object], rows: Sequence[Mapping[Any, object]]) -
     for column, cells, out in worded:
         _encode_column(column, _read(column, cells), out)
     return matrix.T
+
+
+def _encode_row(schema: Schema[object], row: Mapping[Any, object]) -> list[float]:
+    cells = zip(schema.columns, schema.are_numbers, map(row.__getitem__, schema.features), strict=True)
+    return [
+        x if is_number and type(x) is float else _encode_cell(column, x) for column, is_number, x in cells
+    ]
 
 
 def _encode_cell(column: Column, value: Any) -> float:
@@ -185,8 +191,6 @@ def _encode_column(column: Column, read: Points | Categories, out: Floats) -> No
 
 def warn_of_lost_columns(schema: Schema[object], matrix: Floats, is_asked: Callable[[int], bool]) -> None:
     """Warn of columns that are asked about, but hold only gaps and unseen categories in an encoded table."""
-    if len(matrix) < MANY_UNSEEN:
-        return
     is_suspect = np.isnan(matrix[0])  # the first row clears most columns
     if not schema.is_plain_matrix:
         is_suspect |= matrix[0] == [len(column.categories) or math.nan for column in schema.columns]

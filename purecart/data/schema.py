@@ -260,6 +260,11 @@ class Schema(Generic[Label], PickledByName):
         return MappingProxyType({name: position for position, name in enumerate(self.features)})
 
     @cached_property
+    def are_numbers(self) -> tuple[bool, ...]:
+        """Whether each column is of the kind "number"."""
+        return tuple(column.kind == "number" for column in self.columns)
+
+    @cached_property
     def is_plain_matrix(self) -> bool:
         """Whether the columns are those of a 2-D array of numbers."""
         return all(c.kind == "number" and c.name == f"x{i}" for i, c in enumerate(self.columns))

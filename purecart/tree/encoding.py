@@ -1,7 +1,9 @@
 """A user's table as a model reads it."""
 
+from functools import partial
+
 from purecart._support.arrays import Floats
-from purecart.data.encode import encode, warn_of_lost_columns
+from purecart.data.encode import MANY_UNSEEN, encode, warn_of_lost_columns
 from purecart.data.read.tables import Table
 from purecart.tree.forest import Model, trees_of
 from purecart.tree.outline import mentions_of
@@ -15,10 +17,11 @@ def encode_for(model: Model[object], table: Table) -> Floats:
 
 def checked(model: Model[object], matrix: Floats) -> Floats:
     """The same, for a table that is already encoded."""
-
-    def is_asked(position: int) -> bool:
-        mentions = (mentions_of(tree, surrogates=False) for tree in trees_of(model))
-        return any((own.parts[own.features == position] > 0).any() for own in mentions)
-
-    warn_of_lost_columns(model.schema, matrix, is_asked)
+    if len(matrix) >= MANY_UNSEEN:
+        warn_of_lost_columns(model.schema, matrix, partial(_is_asked, model))
     return matrix
+
+
+def _is_asked(model: Model[object], position: int) -> bool:
+    mentions = (mentions_of(tree, surrogates=False) for tree in trees_of(model))
+    return any((own.parts[own.features == position] > 0).any() for own in mentions)

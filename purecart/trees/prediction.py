@@ -167,11 +167,8 @@ def predictions(
     if compiles_prediction(backend, model, len(matrix)):
         import purecart._engine.prediction.driver as engine
 
-        if not engine.is_fractional(model):
-            if isinstance(model, Tree):
-                return engine.tree_predictions(model, matrix, workers)
-            if model.classes:
-                return engine.forest_labels(model, matrix, workers)
+        if (found := engine.predictions(model, matrix, workers)) is not None:
+            return found
     else:
         backend = "definition"  # asking again would count this work twice
     if not model.classes:
@@ -181,7 +178,7 @@ def predictions(
         return labels[verdicts_of(model).astype(np.intp)[leaves(model, matrix, backend, workers)]]
     # A probability for each row and class may be far larger than the table. numpy is slow along short rows.
     blocks = (outputs(model, matrix[rows], backend, workers) for rows in row_blocks(len(matrix), len(labels)))
-    return labels.take(np.concatenate([elect(np.asfortranarray(found), model) for found in blocks]))
+    return labels.take(np.concatenate([elect(np.asfortranarray(block), model) for block in blocks]))
 
 
 @falls_back
@@ -192,14 +189,12 @@ def outputs(
     if compiles_prediction(backend, model, len(matrix)):
         import purecart._engine.prediction.driver as engine
 
-        if isinstance(model, Tree):
-            return engine.tree_outputs(model, matrix, workers)
-        if not engine.is_fractional(model):
-            return engine.forest_outputs(model, matrix, workers)
-    elif isinstance(model, Tree):
-        return outputs_by_definition(model.root, model.schema, np.asarray(matrix, float))
+        if (found := engine.outputs(model, matrix, workers)) is not None:
+            return found
     else:
         backend = "definition"
+    if isinstance(model, Tree):
+        return outputs_by_definition(model.root, model.schema, np.asarray(matrix, float))
     model, totals = summable(model), np.zeros((len(matrix), model.schema.n_outputs))
     for tree, weight in zip(model.trees, model.weights, strict=True):
         totals += weight * ballots(outputs(tree, matrix, backend, workers), model)

@@ -53,6 +53,7 @@ def test_a_little_work_adds_compiled_code_to_an_engine_that_is_loaded():
 @pytest.mark.parametrize("predict", [pc.predict, pc.predict_proba])
 def test_a_prediction_counts_once_towards_loading_the_engine(predict, monkeypatch):
     forest, asked = pc.grow_forest(pc.iris(), trees=3), []
+    monkeypatch.setattr(loading, "_imported", set())
     monkeypatch.setattr(loading, "_is_worth_it", lambda part, _: asked.append(part))
     predict(forest, pc.iris())
     assert asked.count("prediction.driver") == 1

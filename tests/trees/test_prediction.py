@@ -199,6 +199,13 @@ def test_a_forest_weighs_its_trees_votes(backend):
     assert pc.leaf_of(forest, table, backend=backend).tolist() == [[2, 1], [1, 2]]
 
 
+@pytest.mark.parametrize(("excess", "winner"), [(0, "a"), (1e-14, "a"), (1e-10, "b")])
+def test_a_forest_elects_the_first_of_the_classes_that_differ_only_by_rounding(excess, winner, backend):
+    schema = pc.Schema([pc.Column("x")], "abc")
+    forest = Forest([pc.Tree(pc.Leaf(pc.ClassSummary(3, (1, 1 + excess, 0.5))), schema)] * 3)
+    assert pc.predict(forest, {"x": [0, 1]}, backend=backend).tolist() == [winner] * 2
+
+
 def test_a_model_without_features_predicts(backend):
     tree = pc.Tree(YES, pc.Schema([], ["no", "yes"]))
     for model in (tree, Forest([tree, tree])):

@@ -4,7 +4,7 @@ Each node has a slot of 16 bytes, and siblings have neighbouring slots, so that 
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -57,24 +57,32 @@ class Slots(NamedTuple):
     ballots: Floats  # what leaves say, times their tree's weight
 
 
+# The slots, the roots, and how many quick steps most rows need. Plain tuples reach a kernel sooner.
+Walker: TypeAlias = tuple[tuple[Any, ...], Ints, int]
+
+
 class Layout(NamedTuple):
-    """All that prediction derives from a model. The last three fields are empty for a forest."""
+    """All that prediction derives from a model. The last two fields are empty for a forest."""
 
     slots: Slots
     roots: Ints
-    strides: int  # how many quick steps most rows need
+    walker: Walker
+    outputs: int
+    is_forest: bool
     is_fractional: bool
+    predictions: Array[np.generic]  # of a tree's ballots or a forest's winners, where those settle them
     total_weight: float = 1.0
     sole: Ints = np.empty(0, np.intp)  # in a forest, each ballot's only column that is not 0, or else -1
     positions: Codes = np.empty(0, np.uint32)  # each slot's position in preorder
-    predictions: Array[np.generic] = np.empty(0)  # the label or value of each ballot
     shares: Floats = np.empty(0)  # if fractional, each slot's share of a row that its parent cannot answer
 
 
 def layout_of(model: Model[object]) -> Layout:
-    return cached_on(
-        model, lambda: _of_tree(model) if isinstance(model, Tree) else _of_forest(summable(model))
-    )
+    return cached_on(model, _of_model)
+
+
+def _of_model(model: Model[object]) -> Layout:
+    return _of_tree(model) if isinstance(model, Tree) else _of_forest(summable(model))
 
 
 def _of_tree(tree: Tree[object]) -> Layout:
@@ -89,8 +97,17 @@ def _of_tree(tree: Tree[object]) -> Layout:
     branches = (node for node in preorder(tree.root) if isinstance(node, Branch)) if is_fractional else ()
     shares = np.concatenate([[1.0], *map(child_shares, branches)])
     roots = np.zeros(1, np.intp)
-    layout = Layout(slots, roots, _strides(packed, slots), is_fractional)
-    return layout._replace(positions=positions, predictions=predictions, shares=shares)
+    return Layout(
+        slots=slots,
+        roots=roots,
+        walker=(tuple(slots), roots, _strides(packed, slots)),
+        outputs=schema.n_outputs,
+        is_forest=False,
+        is_fractional=is_fractional,
+        predictions=predictions[:0] if is_fractional else predictions,
+        positions=positions,
+        shares=shares,
+    )
 
 
 def _of_forest(forest: Forest[object]) -> Layout:
@@ -103,8 +120,19 @@ def _of_forest(forest: Forest[object]) -> Layout:
         starts = {name: starts[name] + len(array) for name, array in slots._asdict().items()}
     slots, strides = Slots(*map(_join, *parts)), _strides(packs[0], parts[0])
     is_cast = slots.ballots[: None if len(forest.classes) <= FEW_CLASSES else 0] != 0
-    sole = np.where(is_cast.sum(axis=1) == 1, is_cast.argmax(axis=1), -1)
-    return Layout(slots, np.array(roots), strides, any(map(_is_fractional, packs)), forest.total_weight, sole)
+    is_fractional, firsts = any(map(_is_fractional, packs)), np.array(roots, np.intp)
+    weighs_costs = forest.schema.costs and forest.vote == "average"
+    return Layout(
+        slots=slots,
+        roots=firsts,
+        walker=(tuple(slots), firsts, strides),
+        outputs=forest.schema.n_outputs,
+        is_forest=True,
+        is_fractional=is_fractional,
+        predictions=np.empty(0) if is_fractional or weighs_costs else forest.schema.labels(),
+        total_weight=forest.total_weight,
+        sole=np.where(is_cast.sum(axis=1) == 1, is_cast.argmax(axis=1), -1),
+    )
 
 
 def _decisions(said: Floats, schema: Schema[object]) -> Ints:

@@ -22,7 +22,9 @@ from purecart._engine.prediction.layout import (
     TABLED,
     Records,
     Slots,
+    Walker,
 )
+from purecart._rules.conventions import outweighs
 from purecart._support.arrays import Array, Codes, Floats, Ints
 from purecart.learn.split import MISSING, UNSEEN
 from purecart.tree.packed import OBLIQUE
@@ -31,6 +33,7 @@ LANES = 256  # walks in progress together, so that none waits for memory or for 
 ABREAST = 16  # walks that take their steps in turn
 ROOM = LANES + ABREAST
 WORTH_A_LOOK = 64  # columns for each tree, at most
+CACHED = 2**14  # cells and totals that stay in the cache while every tree uses them
 
 Cells = tuple[Floats, int, int, int]  # a flat table, its row step, its column step and its width
 
@@ -184,8 +187,9 @@ def may_sprint(model: Slots, trees: int, table: Cells, start: int, stop: int) ->
 
 
 @entry
-def walk(model: Slots, roots: Ints, strides: int, table: Cells, marks: Codes, found: Ints) -> None:
-    """Fill `found` with the mark of the leaf that each row reaches in one tree."""
+def walk(walker: Walker, table: Cells, marks: Codes, found: Ints) -> None:
+    """Fill `found` with the mark of the leaf that each row reaches in the first tree."""
+    model, roots, strides = Slots(*walker[0]), walker[1][:1], walker[2]
     ends = on_stack(LANES, np.intp)
     for start in range(0, len(found), LANES):
         stop = min(start + LANES, len(found))
@@ -210,31 +214,59 @@ def expand(ballots: Floats, firsts: Ints, totals: Floats) -> None:
 
 @inline
 def tally(model: Slots, sole: Ints, ends: Ints, start: int, stop: int, totals: Floats) -> None:
-    """Add to some rows' totals the ballots of the leaves that they reached."""
-    ballots, width = model.ballots, len(totals)
-    for task in range(stop - start):  # apart, as in `retire`
+    """Add to some rows' totals the ballots of the leaves that they reached, tree by tree."""
+    ballots, width, following = model.ballots, totals.shape[1], start
+    for task in range(len(ends)):  # apart, as in `retire`
         ends[task] = model.details[index(ends[task])]
-    if width > ballots.shape[1]:  # the classes are many
-        for task in range(stop - start):
-            add_sparse(ballots, ends[task], 1.0, totals[:, start + task])
-        return
-    for task in range(stop - start):
-        ballot, row = index(ends[task]), index(start + task)
+    for task in range(len(ends)):
+        ballot, row = index(ends[task]), index(following)
+        following = following + 1 if following + 1 < stop else start
         if width <= 2:  # a loop would cost more than its work
-            totals[0, row] += ballots[ballot, 0]
+            totals[row, 0] += ballots[ballot, 0]
             if width == 2:
-                totals[1, row] += ballots[ballot, 1]
+                totals[row, 1] += ballots[ballot, 1]
+        elif width > ballots.shape[1]:  # the classes are many
+            add_sparse(ballots, ends[task], 1.0, totals[row])
         elif sole[ballot] >= 0:  # adding its zeros would change no bit
-            totals[index(sole[ballot]), row] += ballots[ballot, index(sole[ballot])]
+            totals[row, index(sole[ballot])] += ballots[ballot, index(sole[ballot])]
         else:
             for column in range(width):
-                totals[column, row] += ballots[ballot, column]
+                totals[row, column] += ballots[ballot, column]
+
+
+@inline
+def rows_in_cache(width: int, outputs: int) -> int:
+    return CACHED // (width + outputs) + 1
+
+
+@inline
+def run_of(cached: int, nodes: int) -> int:
+    """Each run of rows brings every tree into the cache again, so trees of many `nodes` need long runs."""
+    return max(cached // LANES * LANES, LANES, nodes)
+
+
+@inline
+def winner(shares: Floats) -> int:
+    """`summaries.decide`, without costs."""
+    most, first = 0.0, 0
+    for label in range(len(shares)):
+        most = max(most, shares[label])
+    for label in range(len(shares) - 1, -1, -1):
+        first = first if outweighs(most, shares[index(label)]) else label
+    return first
 
 
 @entry
-def poll(model: Slots, roots: Ints, strides: int, table: Cells, sole: Ints, run: int, totals: Floats) -> None:
-    """Add up the ballots in tree order, as classes by rows. All trees hear a `run` of rows, then the next."""
-    ends, rows = on_stack(LANES, np.intp), totals.shape[1]
+def poll(
+    walker: Walker, table: Cells, sole: Ints, total_weight: float, totals: Floats, winners: Ints
+) -> None:
+    """Average the ballots, added in tree order, and fill in `winners` unless it is empty.
+
+    All trees hear a run of rows, and then the next run.
+    """
+    model, roots, strides = Slots(*walker[0]), walker[1], walker[2]
+    ends, (rows, outputs) = on_stack(LANES, np.intp), totals.shape
+    run = run_of(rows_in_cache(table[3], outputs), len(model.nodes) // len(roots))
     for first in range(0, rows, run):
         last = min(first + run, rows)
         is_plain = may_sprint(model, len(roots), table, first, last)
@@ -244,8 +276,12 @@ def poll(model: Slots, roots: Ints, strides: int, table: Cells, sole: Ints, run:
             for start in range(first, last, LANES):
                 stop = min(start + LANES, last)
                 descend(model, voters, strides, table, start, stop, is_plain, ends)
-                for voter in range(len(voters)):
-                    tally(model, sole, ends[voter * (stop - start) :], start, stop, totals)
+                tally(model, sole, ends[: len(voters) * (stop - start)], start, stop, totals)
+        for row in range(first, last):
+            for column in range(outputs):
+                totals[index(row), column] /= total_weight
+        for row in range(first, last if len(winners) else first):
+            winners[index(row)] = winner(totals[index(row)])
 
 
 @entry

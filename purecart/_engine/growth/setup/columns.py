@@ -91,7 +91,7 @@ _describing = Lock()  # a forest's threads all ask at once
 
 def columns_of(data: Dataset[object], workers: int = 1) -> Columns:
     with _describing:
-        return cached_on(data, lambda: Columns(data, workers))
+        return cached_on(data, lambda owner: Columns(owner, workers))
 
 
 @entry
