@@ -25,3 +25,8 @@ def add_losses(
     rows: Ints, nodes: Ints, losses: Floats, shares: Floats, repeats: Floats, sums: Floats
 ) -> None:
     links.add_losses(rows, nodes, losses, shares, repeats, sums)
+
+
+@entry
+def weigh_pairs(groups: Ints, sides: Ints, ranks: Ints, masses: Floats, sums: Floats) -> None:
+    links.weigh_pairs(groups, sides, ranks, masses, sums)

@@ -1,4 +1,4 @@
-"""The weakest links of a tree, all found in one pass up from the leaves, and the losses along their path.
+"""The weakest links of a tree, all found in one pass up from the leaves, and the scores along their path.
 
 A link is a branch together with the branches below it that fall at the same alpha. That alpha is the link's
 gain for each leaf that it adds. Each subtree keeps its links in a skew heap (Sleator and Tarjan, 1986), the
@@ -105,3 +105,24 @@ def add_losses(
         else:
             for place, term in enumerate(loss_terms(losses[pair], shares[row], repeats[row])):
                 sums[node, place] += term
+
+
+def weigh_pairs(groups: Ints, sides: Ints, ranks: Ints, masses: Floats, sums: Floats) -> None:
+    """Multiply each item's mass by that of the items before it in its group and on the other side.
+
+    Such a pair counts for if its item of side 0 has the higher rank, and against if it has the lower. `sums`
+    is a complete binary tree over the ranks, with each side's mass at each node, and starts as zeros.
+    """
+    leaves, first = len(sums) // 2, 0
+    for item in range(len(ranks)):
+        while groups[first] != groups[item]:  # forget the last group
+            node = leaves + ranks[first]
+            while node > 1:
+                sums[node, sides[first]], node = 0.0, node >> 1
+            first += 1
+        node, side, lead = leaves + ranks[item], sides[item], 0.0
+        while node > 1:
+            lead += (2 * (node & 1 ^ side) - 1) * sums[node ^ 1, 1 - side]
+            sums[node, side] += masses[item]
+            node >>= 1
+        masses[item] *= lead

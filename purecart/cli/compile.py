@@ -91,6 +91,9 @@ def _uses() -> Iterator[Job]:
     yield partial(pc.grow, classes, pc.c45())
     yield partial(pc.grow, classes, pc.id3(max_leaves=9))
     yield partial(pc.prune_pessimistic, pc.grow(classes, pc.c45()), classes)
+    noise = np.random.default_rng(0).random((2000, 3))  # only a long pruning path is scored in one pass
+    followed = pc.survival(noise[:, :2], noise[:, 2], noise[:, 2] > 0)
+    yield partial(pc.cross_validate, followed, folds=2, score=pc.concordance)
     for data in (classes, values):
         yield partial(pc.cross_validate, data, folds=2)
         yield partial(pc.refit, pc.grow(data), data)

@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 from threading import Event
+from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
 
 from purecart._rules.estimates import unit_of
 from purecart._support.arrays import Bools, Floats, Ints
-
-SIGNS = np.array([-1.0, 1.0, 1.0, -1.0])  # low and earlier, low and later, high and earlier, high and later
 
 
 class History(NamedTuple):
@@ -19,6 +18,7 @@ class History(NamedTuple):
     Attributes:
         outputs, starts, stops: For every node. The first is the root, which stops last.
         cancelled: Once it is set, work on the history ends with an error.
+        loops: Gives `_rules.links` or its compiled form, for loops of about so many steps.
     """
 
     rows: Ints
@@ -27,6 +27,7 @@ class History(NamedTuple):
     starts: Ints
     stops: Ints
     cancelled: Event
+    loops: Callable[[int], ModuleType]
 
     def means(self, values: Floats | Bools, weights: Floats) -> Floats:
         """For each step, the rows' weighted mean, given a value for each entry of `rows` and `nodes`."""
@@ -63,9 +64,10 @@ def concordances(history: History, column: int, turns: Ints, weights: Floats) ->
     the rest, this is the AUC. From the root down, rows enter and leave nodes, and each such change gains or
     loses its pairs with all the changes before it.
 
+    >>> from purecart._rules import links
     >>> rows, nodes = np.array([0, 1, 0, 1]), np.array([1, 2, 0, 0])
     >>> starts, stops = np.array([[1, 0, 0], [2, 1, 1]])
-    >>> stump = History(rows, nodes, np.array([[0.5], [0.9], [0.1]]), starts, stops, Event())
+    >>> stump = History(rows, nodes, np.array([[0.5], [0.9], [0.1]]), starts, stops, Event(), lambda _: links)
     >>> concordances(stump, 0, np.array([0, 1]), np.ones(2)).tolist()
     [1.0, 0.5]
     """
@@ -82,34 +84,15 @@ def concordances(history: History, column: int, turns: Ints, weights: Floats) ->
     order = moments.argsort(stable=True)[: np.count_nonzero(moments < last)]
     moments, masses = moments[order], np.append(masses, -masses)[order]
     turns, ranks, leads = turns[order % len(cells)], ranks[order % len(cells)], np.zeros(last)
-    for bit in range(int(turns.max()).bit_length()):  # the highest in which the turns of a pair differ
+    turn_bits, rank_bits = (int(each.max()).bit_length() for each in (turns, ranks))
+    loops = history.loops(len(order) * turn_bits * rank_bits // 3)
+    for bit in range(turn_bits):  # the highest in which the turns of a pair differ
         if history.cancelled.is_set():
             raise CancelledError
-        is_later, groups = (turns >> bit & 1).astype(bool), turns >> bit + 1
-        own = np.flatnonzero(is_later | (turns % 2 == 0))
+        sides, groups = turns >> bit & 1, turns >> bit + 1
+        own = np.flatnonzero(sides | (turns % 2 == 0))
         own = own[groups[own].argsort(stable=True)]
-        leads += np.bincount(moments[own], _leads(groups[own], is_later[own], ranks[own], masses[own]), last)
+        found, sums = masses[own], np.zeros((2 << rank_bits, 2))
+        loops.weigh_pairs(groups[own], sides[own], ranks[own], found, sums)
+        leads += np.bincount(moments[own], found, last)
     return np.asarray(np.clip(0.5 + leads.cumsum()[::-1] / (2 * pairs), 0, 1))
-
-
-def _leads(groups: Ints, is_later: Bools, ranks: Ints, masses: Floats) -> Floats:
-    """For each item, the weight of its pairs with those before it in its group and on the other side.
-
-    A pair counts for if its later item has the lower rank, and against if it has the higher. It is counted
-    at the highest bit in which the ranks differ. Dividing the items stably by each bit in turn keeps those
-    that agree in all higher bits together, and in order.
-    """
-    bits, size = int(ranks.max(initial=0)).bit_length(), len(ranks)
-    keys, places = (groups << bits | ranks) << 1 | is_later, np.arange(size)
-    items, leads, sums = places, np.zeros(size), np.empty((size + 1, 4))
-    for bit in range(bits, 0, -1):
-        is_high, starts_run = keys >> bit & 1, np.diff(keys >> bit + 1, prepend=-1) != 0
-        corners = 2 * is_high + (keys & 1)
-        sums.fill(0)
-        sums.put(4 * places + 4 + corners, masses)
-        sums.cumsum(axis=0, out=sums)
-        facing, firsts = 3 - corners, np.maximum.accumulate(places * starts_run)
-        leads += SIGNS[corners] * masses * (sums.take(4 * places + facing) - sums.take(4 * firsts + facing))
-        order = is_high.astype(bool).argsort(stable=True)
-        keys, masses, items, leads = keys[order], masses[order], items[order], leads[order]
-    return np.asarray(np.bincount(items, leads, size), float)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
+from functools import partial
 from itertools import accumulate, pairwise
 from threading import Event
 from types import ModuleType
@@ -79,7 +80,8 @@ class HeldOut(NamedTuple):
                 return None
             batches.append(np.array([at, nodes]))
         at, nodes = np.concatenate(batches, axis=1)
-        return History(at, nodes, outputs_of(self.tree), self.schedule.starts, self.schedule.stops, stop)
+        starts, stops = self.schedule.starts, self.schedule.stops
+        return History(at, nodes, outputs_of(self.tree), starts, stops, stop, partial(loops, backend))
 
     def along_path(self, found: Sequence[object]) -> Floats:
         """What was found for each of `outputs`, with a last axis for the trees of the whole table's path."""

@@ -162,7 +162,7 @@ def test_the_second_look_judges_every_fold_if_the_backend_changes_before_it(monk
 @pytest.mark.parametrize(
     ("score", "classes"), [(pc.auc, 2), (pc.auc, 4), (pc.accuracy, 4), (pc.concordance, 0), (pc.r2, 0)]
 )
-def test_a_score_is_the_same_from_the_history_as_step_by_step(score, classes, monkeypatch):
+def test_a_score_is_the_same_from_the_history_as_step_by_step(score, classes, backend, monkeypatch):
     random = np.random.default_rng(0)
     x, y = random.integers(0, 6, (120, 3)), random.integers(0, classes or 40, 120)
     if classes:
@@ -175,7 +175,9 @@ def test_a_score_is_the_same_from_the_history_as_step_by_step(score, classes, mo
     results = []
     for rankings in (1e-9, np.inf):
         monkeypatch.setattr(held_out, "RANKINGS", rankings)
-        results.append(pc.cross_validate(data, recipe, folds=np.arange(120) % 4, score=score))
+        results.append(
+            pc.cross_validate(data, recipe, folds=np.arange(120) % 4, score=score, backend=backend)
+        )
     assert len(results[0].table) > 5 and results[0].best == results[1].best
     assert np.array(results[0].table) == approx(np.array(results[1].table), abs=1e-13)
 
