@@ -90,7 +90,7 @@ def highest_gain_ratio(candidates: Sequence[Candidate]) -> Candidate | None:
     """
     ratios = {candidate: candidate.gain_ratio for candidate in above_average(candidates)}
     best = max(ratios.values(), default=0.0)
-    return next((c for c, ratio in ratios.items() if ratio >= tie_bar(best, max(best, c.impurity))), None)
+    return next((c for c, ratio in ratios.items() if ratio >= tie_bar(best, c.impurity)), None)
 
 
 def above_average(candidates: Sequence[Candidate]) -> list[Candidate]:

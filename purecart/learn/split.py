@@ -1,12 +1,13 @@
 """Split: send each row to the child that its answer names."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias, assert_never
+from typing import Any, TypeAlias, assert_never
 
 import numpy as np
 from attrs import evolve
 
-from purecart._support.arrays import Floats, Ints
+from purecart._rules.quinlan import weight_of
+from purecart._support.arrays import Array, Floats, Ints
 from purecart.data.read.tables import check_present
 from purecart.data.schema import Schema, to_number
 from purecart.errors import ModelError
@@ -29,7 +30,7 @@ def split(sample: Sample, question: Question, surrogates: Sequence[Surrogate] = 
     children = route(question, surrogates, sample.numbers, sample.training.schema)
     weights = np.bincount(children + 1, sample.weights, arity(question) + 1)[1:]  # without the MISSING
     parent = evolve(sample, used=sample.used.union(features_of(question)))
-    parts = deal(children, sample.weights, weights / weights.sum())
+    parts = deal(children, sample.weights, shares_of(weights))
     return tuple(parent.child(position, *part) for position, part in enumerate(parts))
 
 
@@ -82,6 +83,11 @@ def weighted_sum(features: Sequence[str], coefficients: Sequence[float], lookup:
     """Σ coefficient · feature, from left to right."""
     with np.errstate(over="ignore", invalid="ignore"):
         return np.asarray(sum(c * lookup(name) for name, c in zip(features, coefficients, strict=True)))
+
+
+def shares_of(weights: Array[Any]) -> Floats:
+    """Each child's share of a MISSING row, given the weight of its other rows."""
+    return np.asarray(weights / weight_of(weights))
 
 
 def deal(children: Ints, weights: Floats, shares: Sequence[float] | Floats) -> list[tuple[Ints, Floats]]:

@@ -12,7 +12,7 @@ from purecart._rules.quinlan import Confidence, errors_of, is_no_worse, upper_li
 from purecart._support import options
 from purecart._support.arrays import Floats, Ints
 from purecart.data.schema import Schema
-from purecart.learn.split import MISSING, deal, route
+from purecart.learn.split import MISSING, deal, route, shares_of
 from purecart.tree.counts import weights_in
 from purecart.tree.nodes import Branch, Leaf, Node
 from purecart.tree.questions import Partition
@@ -176,7 +176,7 @@ class Pruner:
         present = np.unique(answers[answers != MISSING]).astype(np.intp)
         children = np.where(answers == MISSING, MISSING, present.searchsorted(answers))
         known = np.bincount(children + 1, cases.weights)[1:]
-        dealt = zip(present.tolist(), deal(children, cases.weights, known / known.sum()), strict=True)
+        dealt = zip(present.tolist(), deal(children, cases.weights, shares_of(known)), strict=True)
         return {answer: Cases(cases.rows[own], weights) for answer, (own, weights) in dealt}, known.tolist()
 
     def _by_answer(self, branch: Branch) -> Mapping[int, Node]:

@@ -21,7 +21,7 @@ from purecart.learn.ordering import canonical_order, missing_masks
 from purecart.learn.parts.estimation import shrunk_rates, within_bounds
 from purecart.learn.predict import Visit, child_shares
 from purecart.learn.recipes import Recipe
-from purecart.learn.split import deal, route
+from purecart.learn.split import deal, route, shares_of
 from purecart.learn.training import Training, prepare
 from purecart.tree.counts import FEW_CLASSES, SparseMatrix
 from purecart.tree.encoding import checked
@@ -124,7 +124,7 @@ def _shared(tree: Tree[object], matrix: Floats, weights: Floats) -> list[Arrival
             columns = dict(zip(tree.features, matrix[rows].T, strict=True))
             children = route(node.question, node.surrogates, columns.__getitem__, tree.schema)
             known = np.bincount(children + 1, parts, len(node.children) + 1)[1:]
-            dealt = deal(children, parts, known / known.sum() if known.any() else child_shares(node))
+            dealt = deal(children, parts, shares_of(known) if known.any() else child_shares(node))
             pending += [Visit(c, rows[at], part) for c, (at, part) in zip(node.children, dealt, strict=True)][
                 ::-1
             ]

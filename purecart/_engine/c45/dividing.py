@@ -20,9 +20,8 @@ from purecart._engine.c45.workspace import (
     Work,
 )
 from purecart._engine.numba.compiler import inline, kernel
-from purecart._engine.numba.scratch import on_stack
 from purecart._rules.conventions import outweighs
-from purecart._support.arrays import Floats
+from purecart._rules.quinlan import weight_of
 from purecart.learn.split import MISSING
 
 NO_SLOT = -1
@@ -118,7 +117,7 @@ def divide(work: Work, table: Table, feature: int, threshold: float) -> int:
         work.totals[position] = work.tasks[top - position]["weight"]
         if not outweighs(most, work.totals[position]):
             task["heaviest"], task["largest"] = min(task["heaviest"], position), position
-    _deal(work, task, sum_as_numpy(work.totals[:count]) if missing else 1.0)
+    _deal(work, task, weight_of(work.totals[:count]))
     return DONE
 
 
@@ -162,33 +161,3 @@ def _deal(work: Work, task: np.void, known: float) -> None:
 def _give(work: Work, answer: int, row: int, weight: float) -> None:
     place = work.places[index(answer)]
     work.rows[index(place)], work.weights[index(place)], work.places[index(answer)] = row, weight, place + 1
-
-
-@kernel
-def sum_as_numpy(numbers: Floats) -> float:
-    """`numbers.sum()` to the last bit, which halves an array until the pieces are short."""
-    seconds, firsts = on_stack(64, np.intp), on_stack(64, np.double)  # halves: sizes to come, and sums
-    start, size, height = 0, len(numbers), 0
-    while True:
-        while size > 128:
-            seconds[height], size, height = size - size // 16 * 8, size // 16 * 8, height + 1
-        total, start = _short_sum(numbers[start : start + size]), start + size
-        while height and not seconds[height - 1]:
-            total, height = firsts[height - 1] + total, height - 1
-        if not height:
-            return total
-        firsts[height - 1], size, seconds[height - 1] = total, seconds[height - 1], 0
-
-
-@inline
-def _short_sum(numbers: Floats) -> float:
-    """Eight running sums, added in pairs, and then the numbers that are left over."""
-    sums, whole = on_stack(8, np.double), len(numbers) // 8 * 8
-    for lane in range(8):
-        sums[lane] = 0.0
-    for i in range(whole):
-        sums[i % 8] += numbers[i]
-    total: float = ((sums[0] + sums[1]) + (sums[2] + sums[3])) + ((sums[4] + sums[5]) + (sums[6] + sums[7]))
-    for i in range(whole, len(numbers)):
-        total += numbers[i]
-    return total

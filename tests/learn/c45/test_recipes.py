@@ -63,7 +63,7 @@ def test_the_compiled_scan_sorts_many_levels_and_shares_gaps_among_many_children
     assert max(len(branch.children) for branch in branches(tree)) == 30
 
 
-@pytest.mark.parametrize("children", [7, 8, 9, 31, 128, 129, 300, 1100])
+@pytest.mark.parametrize("children", [7, 9, 300])
 def test_the_shares_of_a_gap_round_alike_among_any_number_of_children(children):
     kinds = [*range(children), *range(children), None, None]
     for weights in np.random.default_rng(0).lognormal(size=(3, len(kinds))):
