@@ -3,8 +3,10 @@
 import copy
 import json
 import pickle
+import time
+import timeit
 import tracemalloc
-from functools import cache
+from functools import cache, partial
 
 import attrs
 import numpy as np
@@ -143,6 +145,17 @@ def test_a_scan_that_has_no_room_for_every_count_grows_an_equal_tree(recipe, mon
     assert tree == pc.grow(data, recipe, backend="definition") and tree.depth > 1
     pruned = [pc.prune_pessimistic(tree, data, backend=way) for way in ("definition", "compiled")]
     assert pruned[0] == pruned[1]
+
+
+def test_a_threshold_costs_the_scan_no_more_for_there_being_many_classes():
+    x = np.random.default_rng(0).random((40_000, 4))
+
+    def seconds(classes):
+        data = pc.classification(x, x[:, 0] * classes // 1)
+        grow = partial(pc.grow, data, pc.c45(max_depth=1), backend="compiled")
+        return min(timeit.repeat(grow, timer=time.process_time, repeat=3, number=1))
+
+    assert seconds(3000) < 8 * seconds(40)
 
 
 def test_cross_validation_is_as_with_every_zero_kept(monkeypatch):

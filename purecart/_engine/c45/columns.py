@@ -18,12 +18,20 @@ from purecart._rules.conventions import (
     may_split,
     tie_bar,
 )
-from purecart._rules.quinlan import LEAST_PROFIT, adds_to_price, has_cases, threshold_cases, threshold_price
+from purecart._rules.quinlan import (
+    LEAST_PROFIT,
+    adds_to_price,
+    has_cases,
+    threshold_cases,
+    threshold_price,
+    weight_of,
+)
 from purecart._support.arrays import Array, Codes, Floats, Ints
 from purecart.criteria import LOG_2, entropy, x_log_x
 from purecart.tree.counts import CELLS, FEW_CLASSES
 
 ROWS, WEIGHT, COUNTS = range(3)  # a record of a table: its rows, its weight, then the weight of each class
+SUM = ROWS  # in `terms`, where the rows need no place: the sum over the classes
 FIELDS = 6  # in a record of the results, where LOW and HIGH flank a threshold
 COLUMN, IMPURITY, GAIN, SPLIT_INFORMATION, LOW, HIGH = range(FIELDS)
 ROUGH = 1e-9  # bits; far more than the error of a rough gain
@@ -48,12 +56,13 @@ class Scratch(NamedTuple):
     levels: Ints  # of each group
     groups: Ints  # of each level
     table: Floats  # a record for each group, and one for the missing values
-    stride: Ints  # from one record to the next. If they would not fit, their classes are left to `_record`
+    stride: Ints  # from one record to the next. If they would be mostly zeros, they leave out the classes
     firsts: Ints  # for that: the first row of each group
     nexts: Ints  # the next row of each row's group, or -1
     weights: Floats  # of the node's rows
+    subtotals: Floats  # of one group's classes, and otherwise 0
     side: Floats  # a sum of records
-    terms: Floats  # x·ln x of each entry of `side`
+    terms: Floats  # x·ln x of each weight in `side`
     whole_terms: Floats  # x·ln x of 0, 1, 2, ...
     gains: Floats  # of each cut
     answers: Floats  # the weight of each child, and of the missing values
@@ -69,13 +78,12 @@ def make_scratch(rows: int, levels: int, classes: int) -> Scratch:
         marked=np.zeros(levels // 4096 + 1, np.int64),
         levels=np.empty(groups, np.intp),
         groups=np.empty(levels, np.intp),
-        table=np.empty(
-            min(groups * classes, max(groups * FEW_CLASSES, CELLS)) + groups * COUNTS + COUNTS + classes
-        ),
+        table=np.empty(min(groups * classes, max(groups * FEW_CLASSES, CELLS)) + groups * COUNTS),
         stride=np.empty(1, np.intp),
         firsts=np.empty(groups, np.intp),
         nexts=np.empty(rows, np.intp),
         weights=np.empty(rows),
+        subtotals=np.zeros(classes),
         side=np.empty(COUNTS + classes),
         terms=np.empty(COUNTS + classes),
         whole_terms=np.asarray(x_log_x(np.arange(min(rows + 1, 2**16)))),  # type: ignore[arg-type]
@@ -144,7 +152,7 @@ def _tabulate(
 ) -> int:
     """Sum the rows into a record for each value, in order, and return the number of values."""
     count, table = _list_levels(codes, missing_code, rows, scratch), scratch.table
-    if (count + 1) * width > len(table):
+    if (count + 1) * width > len(table) or count * (width - COUNTS) > FEW_CLASSES * len(rows):
         _chain_rows(codes, rows, weights, count, scratch)
         return count
     scratch.stride[0] = width
@@ -175,20 +183,35 @@ def _chain_rows(codes: Codes, rows: Ints, weights: Floats, count: int, scratch: 
 
 
 @inline
-def _record(group: int, width: int, scratch: Scratch) -> int:
-    """Where a group's whole record starts in the table. One that is not kept is made at the table's end."""
-    return group * width if scratch.stride[0] == width else _made_line(group, width, scratch)
+def _add_group(group: int, width: int, scratch: Scratch) -> None:
+    """Add a group's record to `side`."""
+    stride = scratch.stride[0]
+    for i in range(stride):
+        scratch.side[i] += scratch.table[group * stride + i]
+    if stride < width:
+        _add_chain(group, scratch)
 
 
-@kernel
-def _made_line(group: int, width: int, scratch: Scratch) -> int:
-    table, start, i = scratch.table, len(scratch.table) - width, scratch.firsts[group]
-    _clear(table[start:], width)
-    table[start + ROWS], table[start + WEIGHT] = table[group * COUNTS + ROWS], table[group * COUNTS + WEIGHT]
+@inline
+def _add_chain(group: int, scratch: Scratch) -> None:
+    """Add the classes that a record leaves out. They are summed apart first, so that they round alike."""
+    labels, subtotals, i = scratch.labels, scratch.subtotals, scratch.firsts[group]
     while i >= 0:
-        table[start + COUNTS + scratch.labels[i]] += scratch.weights[i]
+        subtotals[labels[i]] += scratch.weights[i]
         i = scratch.nexts[i]
-    return start
+    i = scratch.firsts[group]
+    while i >= 0:
+        scratch.side[COUNTS + labels[i]] += subtotals[labels[i]]
+        subtotals[labels[i]], i = 0.0, scratch.nexts[i]
+
+
+@inline
+def _loss_of_groups(first: int, stop: int, width: int, scratch: Scratch) -> float:
+    """Sum some groups into `side`, and return their loss."""
+    _clear(scratch.side, width)
+    for group in range(first, stop):
+        _add_group(group, width, scratch)
+    return 0.0 if _is_pure(scratch.side, width) else _loss(scratch.side, width)
 
 
 @inline
@@ -218,7 +241,7 @@ def _list_levels(codes: Codes, missing_code: int, rows: Ints, scratch: Scratch) 
 
 @kernel
 def _multiway(count: int, width: int, weight: float, rules: Rules, scratch: Scratch, result: Floats) -> None:
-    table, known, stride = scratch.table, scratch.side, scratch.stride[0]
+    table, stride = scratch.table, scratch.stride[0]
     large, full, rows = 0, 0, 0.0
     for record in range(0, count * stride, stride):
         if not may_be_one_of_many(rules.limits, table[record + ROWS], table[record + WEIGHT]):
@@ -228,16 +251,12 @@ def _multiway(count: int, width: int, weight: float, rules: Rules, scratch: Scra
         rows += table[record + ROWS]
     if large < 2 or not may_branch(count, full, rows):
         return
-    _clear(known, width)
     after = 0.0
     for group in range(count):
-        record = _record(group, width, scratch)
-        _add(known, table, record, width)
-        if not _is_pure(table[record : record + width], width):
-            after += _loss(table[record : record + width], width)
+        after += _loss_of_groups(group, group + 1, width, scratch)
     for group in range(count + 1):
         scratch.answers[group] = table[group * stride + WEIGHT]
-    result[GAIN] = (_loss(known, width) - after) / weight
+    result[GAIN] = (_loss_of_groups(0, count, width, scratch) - after) / weight
     result[SPLIT_INFORMATION] = entropy(scratch.answers[: count + 1])
 
 
@@ -247,10 +266,7 @@ def _threshold(
 ) -> None:
     limits, min_cases, is_priced = rules
     table, side, gains, levels = scratch.table, scratch.side, scratch.gains, scratch.levels
-    _clear(side, width)
-    for group in range(count):
-        _add(side, table, _record(group, width, scratch), width)
-    before = _loss(side, width)
+    before = _loss_of_groups(0, count, width, scratch)
     least = threshold_cases(min_cases, side[WEIGHT], len(scratch.places)) if is_priced else min_cases
     lowest, choices = _rough_losses(count, width, limits, least, scratch), 0
     for cut in range(count - 1 if is_priced else 0):
@@ -295,19 +311,44 @@ def _rough_losses(count: int, width: int, limits: Limits, least: float, scratch:
 @inline
 def _add_roughly(group: int, width: int, limits: Limits, least: float, scratch: Scratch) -> float:
     """Add a group to `side`. Return its loss, which is infinite if it is too small to be a child."""
-    side, terms, whole_terms, nats = scratch.side, scratch.terms, scratch.whole_terms, 0.0
-    record = _record(group, width, scratch)
-    side[ROWS] += scratch.table[record + ROWS]
-    for i in range(WEIGHT, width):
-        added = scratch.table[record + i]
-        side[i] = x = side[i] + added
-        if x < len(whole_terms) and x == int(x):
-            terms[i] = whole_terms[int(x)]
-        elif added:
-            terms[i] = x_log_x(x)
-        nats += terms[i] if i == WEIGHT else -terms[i]
+    side, terms, nats = scratch.side, scratch.terms, 0.0
+    if scratch.stride[0] < width:
+        nats = _add_chain_roughly(group, width, scratch)
+    else:
+        side[ROWS] += scratch.table[group * width + ROWS]
+        for i in range(WEIGHT, width):
+            added = scratch.table[group * width + i]
+            side[i] = side[i] + added
+            _renew_term(i, added > 0, scratch)
+            nats += terms[i] if i == WEIGHT else -terms[i]
     is_allowed = may_be_leaf(limits, side[ROWS], side[WEIGHT]) and has_cases(side[WEIGHT], least)
     return nats * (1 / LOG_2) if is_allowed else np.inf
+
+
+@inline
+def _add_chain_roughly(group: int, width: int, scratch: Scratch) -> float:
+    """Return the loss in nats. Only the group's own classes are visited, however many others exist."""
+    _add_group(group, width, scratch)
+    terms, i = scratch.terms, scratch.firsts[group]
+    while i >= 0:
+        place = COUNTS + scratch.labels[i]
+        old = terms[place]
+        _renew_term(place, True, scratch)
+        terms[SUM], i = terms[SUM] + (terms[place] - old), scratch.nexts[i]
+    if group % width == 0:  # often enough that rounding cannot pile up
+        terms[SUM] = weight_of(terms[COUNTS:width])
+    _renew_term(WEIGHT, True, scratch)
+    nats: float = terms[WEIGHT] - terms[SUM]
+    return nats
+
+
+@inline
+def _renew_term(i: int, has_changed: bool, scratch: Scratch) -> None:
+    x = scratch.side[i]
+    if x < len(scratch.whole_terms) and x == int(x):
+        scratch.terms[i] = scratch.whole_terms[int(x)]
+    elif has_changed:
+        scratch.terms[i] = x_log_x(x)
 
 
 @kernel
@@ -315,14 +356,14 @@ def _exact_gains(
     count: int, width: int, before: float, weight: float, most: float, scratch: Scratch
 ) -> float:
     """Turn the rough losses up to `most` into exact gains, and the others into -inf. Return the best."""
-    table, side, gains, best = scratch.table, scratch.side, scratch.gains, -np.inf
+    side, gains, best = scratch.side, scratch.gains, -np.inf
     _clear(side, width)
     for cut in range(count - 2, -1, -1):
-        _add(side, table, _record(cut + 1, width, scratch), width)
+        _add_group(cut + 1, width, scratch)
         gains[cut] = _loss(side, width) if gains[cut] <= most else np.inf
     _clear(side, width)
     for cut in range(count - 1):
-        _add(side, table, _record(cut, width, scratch), width)
+        _add_group(cut, width, scratch)
         gains[cut] = (before - (_loss(side, width) + gains[cut])) / weight if gains[cut] < np.inf else -np.inf
         best = max(best, gains[cut])
     return best
@@ -340,12 +381,6 @@ def _is_pure(record: Floats, width: int) -> bool:
 def _loss(record: Floats, width: int) -> float:
     loss: float = record[WEIGHT] * entropy(record[COUNTS:width])
     return loss
-
-
-@inline
-def _add(side: Floats, table: Floats, record: int, width: int) -> None:
-    for i in range(width):
-        side[i] += table[record + i]
 
 
 @inline
