@@ -58,7 +58,8 @@ def compiles_growth(backend: Backend, training: Training, trees: float) -> bool:
 
 
 def compiles_scan(backend: Backend, training: Training, rows: int) -> bool:
-    return scan_supports(training) and wants_engine(backend, "c45.growing", 5e-5 * rows * len(training.pool))
+    share = rows / len(training.rows)
+    return scan_supports(training) and wants_engine(backend, "c45.growing", share * growth_seconds(training))
 
 
 def compiles_prediction(backend: Backend, model: Model[object], rows: int) -> bool:
@@ -88,7 +89,7 @@ def compiles_links(backend: Backend, steps: int) -> bool:
 
 def compiles_pessimism(backend: Backend, nodes: int) -> bool:
     """Pessimistic pruning of a multiway tree."""
-    return wants_engine(backend, "c45.pruning", 3e-4 * nodes)
+    return wants_engine(backend, "c45.pruning", 5e-5 * nodes)
 
 
 def compiles_search(backend: Backend, reads: float) -> bool:

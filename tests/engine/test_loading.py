@@ -41,6 +41,28 @@ def test_a_large_fit_loads_the_engine():
     assert out == "True\n"
 
 
+@pytest.mark.parametrize(
+    ("rows", "recipe", "is_loaded"),
+    [(20_000, "id3(max_depth=1)", False), (2_000, "id3()", False), (100_000, "c45()", True)],
+)
+def test_only_a_long_job_of_id3_or_c45_loads_the_engine(rows, recipe, is_loaded):
+    out, _ = run(
+        f"import sys, numpy as np, purecart as pc; x = np.random.default_rng(0).random(({rows}, 10));"
+        f"data = pc.classification(x, x[:, 0] > 0.5); pc.grow(data, pc.{recipe});"
+        "print('numba' in sys.modules)"
+    )
+    assert out == f"{is_loaded}\n"
+
+
+def test_pruning_some_thousands_of_nodes_does_not_load_the_engine():
+    out, _ = run(
+        "import sys, purecart as pc; data = pc.classification({'x': [*map(str, range(9000))]}, [0, 1] * 4500,"
+        "categorical=['x']); tree = pc.grow(data, pc.id3(), backend='definition');"
+        "pc.prune_pessimistic(tree, data); print(tree.n_leaves, 'numba' in sys.modules)"
+    )
+    assert out == "9000 False\n"
+
+
 def test_a_little_work_adds_compiled_code_to_an_engine_that_is_loaded():
     pc.predict(pc.grow_forest(pc.iris(), trees=2), pc.iris(), backend="compiled")
     code = (
