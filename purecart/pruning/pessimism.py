@@ -3,7 +3,7 @@
 import numpy as np
 
 from purecart._support import options
-from purecart._support.loading import Backend, falls_back
+from purecart._support.loading import BACKENDS, Backend, falls_back
 from purecart.backends.choice import compiles_pessimism
 from purecart.data.dataset import Dataset
 from purecart.data.encode import encode, encode_targets, unseen_classes
@@ -51,7 +51,8 @@ def prune_pessimistic(
         data: The rows that it was grown on. Their weights count as cases.
         confidence: Above 0 and at most 0.5. The lower it is, the more is pruned.
         raising: Whether a branch may be replaced by its largest child.
-        backend: "definition" or "compiled" forces one. They give equal trees.
+        backend: "definition" or "compiled" forces one. They give equal trees. Only trees like those of
+            `id3` and `c45` are compiled.
 
     >>> import purecart as pc
     >>> tree = pc.grow(pc.iris(), pc.id3())
@@ -61,6 +62,7 @@ def prune_pessimistic(
     options.instance("tree", tree, Tree, "from grow")
     options.instance("data", data, Dataset, "the one that the tree was grown on")
     options.instance("raising", raising, bool, "True or False")
+    options.one_of("backend", backend, BACKENDS)
     level = checked_confidence(confidence)
     check_counts_errors(tree.schema, "prune_pessimistic")
     data = data.weighted()

@@ -161,6 +161,8 @@ def test_bad_input_is_refused():
     for confidence in (0, 0.6, 25, None):
         with pytest.raises(pc.OptionError, match="confidence"):
             pc.prune_pessimistic(tree, data, confidence=confidence)
+    with pytest.raises(pc.OptionError, match="backend"):
+        pc.prune_pessimistic(pc.grow(data), data, backend="numba")
     with pytest.raises(pc.OptionError, match="use prune"):
         pc.prune_pessimistic(pc.grow(numbers), numbers)
     with pytest.raises(pc.OptionError, match="use prune"):
