@@ -116,7 +116,7 @@ def _is_worth_it(part: str, seconds: float) -> bool:
 
 def is_on_disk_only(part: str) -> bool:
     """Whether a module has been compiled on this machine, but is yet to be loaded."""
-    return not _is_loaded(part) and _has_been_compiled(part.partition(".")[0])
+    return not _is_loaded(part) and _has_been_compiled(part.removesuffix(".driver"))
 
 
 def _is_loaded(part: str | None) -> bool:
