@@ -180,7 +180,7 @@ def test_it_beats_greedy_growth_on_loans_with_categories_and_gaps(credit, recipe
 def test_c45_completions_use_the_compiled_scan_and_change_nothing(credit, monkeypatch):
     data, recipe = pc.classification(credit.head(150), "Status"), pc.c45()
     expected = pc.rival_trees(data, recipe, width=2, backend="definition")
-    monkeypatch.delattr(growing, "choose")
+    monkeypatch.setattr(growing, "choose", None)
     assert pc.rival_trees(data, recipe, width=2, backend="compiled") == expected
 
 
