@@ -62,7 +62,7 @@ def grow_forest(
         rows: From `bootstrap` (the default) or `subsample`.
         features_per_tree: Give each tree this number, or this share, of the features. By default, all.
         rows_per_tree: For a Dask DataFrame, the greatest number, or share, of its rows that one tree draws
-            from. By default, 5,000,000 / (features + 10), which takes a worker about 400 MB a thread.
+            from. By default, 5,000,000 / (features + 10).
         vote: "average" the trees' probabilities or values, or take the "majority" of their classes.
         seed: By default the recipe's, or 0.
         backend: "definition" or "compiled" forces one. They give equal forests.
