@@ -13,6 +13,7 @@ from purecart.data.encode import encode
 from purecart.errors import DataError, ModelError
 from purecart.forests import neighbours as module
 from purecart.forests.neighbours import leaves_of
+from tests.sklearn.versions import IS_RECENT
 
 RNG = np.random.default_rng(0)
 X, NEW = RNG.normal(size=(2, 120, 3))
@@ -141,6 +142,7 @@ def test_an_honest_forest_predicts_its_neighbours_mean(missing):
     assert dense(honest, held_out, NEW) @ held_out.targets == pytest.approx(pc.predict(honest, NEW))
 
 
+@pytest.mark.skipif(not IS_RECENT, reason="this scikit-learn miscounts rows with gaps")
 def test_an_imported_forest_on_samples_is_refused_until_it_is_refitted():
     ensemble = pytest.importorskip("sklearn.ensemble")
     from purecart.sklearn import from_sklearn

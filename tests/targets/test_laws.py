@@ -8,6 +8,7 @@ from pytest import approx
 from sklearn.tree import DecisionTreeRegressor
 
 import purecart as pc
+from tests.sklearn.versions import IS_RECENT
 from tests.targets.tables import mixed, read, take
 
 SEEDS, ROWS, TARGETS = st.integers(0, 2**30), st.integers(1, 40), st.sampled_from([2, 3, 5, 9])
@@ -189,6 +190,8 @@ def test_a_full_tree_fits_its_rows(seed, rows, targets):
     ],
 )
 def test_partitions_are_scikit_learns(criterion, rows, targets, is_weighted):
+    if criterion is pc.absolute_error and is_weighted and not IS_RECENT:
+        pytest.skip("this scikit-learn misses the best split by weighted absolute error")
     random = np.random.default_rng(rows)
     x = random.normal(size=(rows, 5)).astype(np.float32)
     y = np.exp((x @ random.normal(size=(5, targets)) + random.normal(size=(rows, targets))) / 3)

@@ -18,9 +18,9 @@ LIMITS = ["max_depth", "min_leaf", "min_split"]
 
 
 @cache
-def cases(**needs):
+def cases(count, **needs):
     """Generating tables costs more than checking them, so the learners share theirs."""
-    return sample(problems(tables(**PLAIN | needs), vary=LIMITS), 120)
+    return sample(problems(tables(**PLAIN | needs), vary=LIMITS), count)
 
 
 def purecart(table, recipe):
@@ -31,9 +31,9 @@ def purecart(table, recipe):
 def test_each_faulty_learner_is_caught_with_at_most_twelve_rows(mistake):
     learner = plain_cart(mistake)
     laws = [pt.grows_a_right_tree]
-    failure = next(
-        f for case in cases(**MISTAKES[mistake]) for f in pt.check_cases(learner, [case], laws=laws).failures
-    )
+    # Each release of Hypothesis draws other cases, and the first few may lack a rare kind.
+    drawn = (case for count in (120, 600) for case in cases(count, **MISTAKES[mistake]))
+    failure = next(f for case in drawn for f in pt.check_cases(learner, [case], laws=laws).failures)
     assert len(failure.table) <= 12
     assert "raises" not in failure.problem
     pt.grows_a_right_tree(plain_cart(), failure.table, failure.recipe)  # the mistake is the cause
@@ -43,7 +43,7 @@ def test_each_faulty_learner_is_caught_with_at_most_twelve_rows(mistake):
 
 @pytest.mark.parametrize("needs", [{}, {"task": "regression"}, {"weights": True}, {"gaps": True}], ids=str)
 def test_the_same_learner_without_a_mistake_passes(needs):
-    pt.assert_conforms(pt.check_cases(plain_cart(), cases(**needs), laws=[pt.grows_a_right_tree]))
+    pt.assert_conforms(pt.check_cases(plain_cart(), cases(120, **needs), laws=[pt.grows_a_right_tree]))
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_the_same_learner_without_a_mistake_passes(needs):
     ids=lambda value: getattr(value, "__name__", ""),
 )
 def test_each_law_catches_its_mistake(mistake, law, needs):
-    (failure,) = pt.check_cases(plain_cart(mistake), cases(**needs), laws=[law], vary=LIMITS).failures
+    (failure,) = pt.check_cases(plain_cart(mistake), cases(120, **needs), laws=[law], vary=LIMITS).failures
     assert len(failure.table) <= 12
     assert "raises" not in failure.problem
 
@@ -83,7 +83,7 @@ def test_the_other_laws_can_fail_too():
         (has_an_absolute_least_weight, pt.ignores_weight_scale),
         (is_unseeded, pt.is_repeatable),
     ]:
-        (failure,) = pt.check_cases(learner, cases(), laws=[law]).failures
+        (failure,) = pt.check_cases(learner, cases(120), laws=[law]).failures
         assert "raises" not in failure.problem
 
 
@@ -93,12 +93,12 @@ def test_a_predictor_is_enough():
             lambda rows: pc.predict(learner(table, recipe), rows.data, backend="definition")
         )
 
-    outcome = pt.check_cases(hidden(plain_cart()), cases()[:25])
+    outcome = pt.check_cases(hidden(plain_cart()), cases(120)[:25])
     assert outcome.ok
     assert dict(outcome.passes)["grows_a_right_tree"] > 0
     assert "summaries_add_up never applied" in str(outcome)
     assert pt.check_cases(
-        hidden(plain_cart("max_depth off by one")), cases(), laws=[pt.grows_a_right_tree]
+        hidden(plain_cart("max_depth off by one")), cases(120), laws=[pt.grows_a_right_tree]
     ).failures
 
 
@@ -155,7 +155,7 @@ def test_no_false_alarm_on_scikit_learn_as_a_predictor():
         model = fit_scikit_learn(table, recipe)
         return lambda rows: model.predict(rows.matrix)
 
-    suited = [case for case in cases() if suits_scikit_learn(case[1])]
+    suited = [case for case in cases(120) if suits_scikit_learn(case[1])]
     laws = [pt.grows_a_right_tree, pt.fits_consistent_rows, pt.ignores_row_order, pt.counts_weight_as_copies]
     pt.assert_conforms(pt.check_cases(learner, suited[: settings().max_examples // 3], laws=laws))
 

@@ -14,6 +14,7 @@ import purecart as pc
 import purecart.testing as pt
 from purecart.sklearn import from_sklearn
 from purecart.testing.strategies import problems, tables
+from tests.sklearn.versions import IS_RECENT
 
 FEWER = settings(max_examples=40 if settings().max_examples < 100 else settings().max_examples)
 SMALL = tables(max_rows=24, max_columns=3)
@@ -107,6 +108,7 @@ def test_scikit_learn_may_round_either_way_at_an_alpha_of_its_own_path():
     assert pt.check_tree(stump, far, pc.cart(max_depth=3), conventions=wrong).kinds == ("pruning",)
 
 
+@pytest.mark.skipif(not IS_RECENT, reason="this scikit-learn has no resolution")
 @pytest.mark.parametrize(
     ("values", "leaves"), [([1e-8, 9e-8], 1), ([1, 1 + 2**-23], 1), ([1e-8, 2e-7], 2), ([2, 2 + 2**-22], 2)]
 )

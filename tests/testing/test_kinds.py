@@ -11,6 +11,7 @@ import purecart as pc
 import purecart.testing as pt
 from purecart.sklearn import from_sklearn
 from purecart.testing.report import KINDS
+from tests.sklearn.versions import IS_RECENT
 
 
 def branch(feature, threshold, *children, **keys):
@@ -63,6 +64,7 @@ def test_a_path_brackets_its_alternatives():
     assert pt.check_tree(tree, data).faults[-1].path == ("(x <= 3 or missing)", "z > 1.5")
 
 
+@pytest.mark.skipif(not IS_RECENT, reason="this scikit-learn miscounts rows with gaps")
 @pytest.mark.parametrize("kind", [DecisionTreeClassifier, DecisionTreeRegressor])
 def test_scikit_learns_trees_need_no_further_argument(kind):
     rng = np.random.default_rng(0)
