@@ -12,7 +12,7 @@ from purecart import criteria
 from purecart._rules.conventions import TIE
 from purecart._support import options
 from purecart._support.arrays import Floats
-from purecart._support.loading import BACKENDS, Backend
+from purecart._support.loading import BACKENDS, Backend, falls_back
 from purecart._support.tabular import Columns, Report, Tabular
 from purecart._support.threads import worker_count
 from purecart.backends.choice import compiles_growth
@@ -22,11 +22,11 @@ from purecart.data.schema import Label
 from purecart.errors import OptionError
 from purecart.learn.recipes import Recipe
 from purecart.learn.risks import check_criterion, in_target_units, node_risks, risk_unit, row_weights
-from purecart.learn.training import prepare
+from purecart.learn.training import Training, prepare
 from purecart.metrics.losses import Loss, brier_losses, scaled, verdict_losses
 from purecart.metrics.scorers import Metric, Score, score_of
 from purecart.pruning.fold_trees import FoldTrees
-from purecart.pruning.folds import Folds, folds_of
+from purecart.pruning.folds import Fold, Folds, folds_of
 from purecart.pruning.held_out import Judge
 from purecart.pruning.paths import PruningPath, path_of, steps_table
 from purecart.pruning.schedules import Schedule, schedule_of
@@ -138,7 +138,21 @@ def cross_validate(
     given = None if score is None else score_of(score, schema, kept, partial(decide, schema=schema))
     risk = given.risk if given and risk is None else risk
     parts = folds_of(data, folds, seed)
-    tree = cast(Tree[Label], grow_tree(training, backend, threads, 1 + len(parts)))
+    return cast(CrossValidation[Label], _validated(training, parts, given, risk, backend, threads))
+
+
+@falls_back
+def _validated(
+    training: Training,
+    parts: list[Fold],
+    given: Score | None,
+    risk: Criterion | None,
+    backend: Backend,
+    threads: int,
+) -> CrossValidation[object]:
+    """The work, once the options are read: `folds` may be an iterator, which cannot be read again."""
+    kept, schema = training.data, training.schema
+    tree = grow_tree(training, backend, threads, 1 + len(parts))
     # Once the engine has grown a tree, the loops over its nodes and rows are worth compiling too.
     loops: Backend = "compiled" if compiles_growth(backend, training, 0) else backend
     path_unit = risk_unit(tree, risk)

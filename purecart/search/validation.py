@@ -13,7 +13,7 @@ from toolz import partition_all
 from purecart._rules.conventions import TIE
 from purecart._support import options
 from purecart._support.arrays import Floats
-from purecart._support.loading import BACKENDS, Backend
+from purecart._support.loading import BACKENDS, Backend, falls_back
 from purecart._support.tabular import Columns, Tabular
 from purecart._support.threads import progress, worker_count
 from purecart.data.dataset import Dataset
@@ -159,6 +159,7 @@ def _exposure(whole: Training) -> float | None:
     return float(whole.weights.mean()) if whole.data.schema.loss == whole.schema.loss == "poisson" else None
 
 
+@falls_back
 def _held_out(
     trees: list[Tree[object]], folds: list[Fold], whole: Training, unit: float, backend: Backend
 ) -> Floats:

@@ -211,3 +211,31 @@ def test_without_a_working_engine_the_definition_answers_after_one_warning(cause
     warning, error = out.splitlines()
     assert warning.startswith("['SpeedWarning']") and cause in warning
     assert error.startswith("raised") and cause in error
+
+
+LATE_FAULT = """
+import warnings, numpy as np, purecart as pc, purecart._engine.links as links
+from purecart._support.loading import building_engine
+def uncompilable(*arguments):
+    with building_engine():
+        raise MemoryError
+links.weigh_pairs = links.add_losses = uncompilable
+pc.pruning.held_out.RANKINGS = 1e-9
+pc.grow(pc.iris(), backend={grower!r})
+def job(**how):
+    return pc.{call}, folds=iter(np.arange(150) % 2), **how).table
+with warnings.catch_warnings(record=True, action="always") as said:
+    print(job() == job(backend="definition"), [each.category.__name__ for each in said])
+"""
+
+
+@pytest.mark.parametrize(
+    ("grower", "call"),
+    [
+        ("compiled", "cross_validate(pc.iris()"),
+        ("definition", "cross_validate(pc.iris(), score=pc.auc"),
+        ("definition", "cross_validate_search(pc.iris(), depths=[1]"),
+    ],
+)
+def test_cross_validation_outlives_a_kernel_that_fails_after_others_have_worked(grower, call):
+    assert run(LATE_FAULT.format(grower=grower, call=call))[0] == "True ['SpeedWarning']\n"
