@@ -113,16 +113,16 @@ def weigh_pairs(groups: Ints, sides: Ints, ranks: Ints, masses: Floats, sums: Fl
     Such a pair counts for if its item of side 0 has the higher rank, and against if it has the lower. `sums`
     is a complete binary tree over the ranks, with each side's mass at each node, and starts as zeros.
     """
-    leaves, first = len(sums) // 2, 0
+    leaves, first = len(sums) // 2, 0  # uncompiled, the loops are far quicker on ints than on numpy's
     for item in range(len(ranks)):
         while groups[first] != groups[item]:  # forget the last group
-            node = leaves + ranks[first]
+            node, side = leaves + int(ranks[first]), int(sides[first])
             while node > 1:
-                sums[node, sides[first]], node = 0.0, node >> 1
+                sums[node, side], node = 0.0, node >> 1
             first += 1
-        node, side, lead = leaves + ranks[item], sides[item], 0.0
+        node, side, mass, lead = leaves + int(ranks[item]), int(sides[item]), masses[item], 0.0
         while node > 1:
             lead += (2 * (node & 1 ^ side) - 1) * sums[node ^ 1, 1 - side]
-            sums[node, side] += masses[item]
+            sums[node, side] += mass
             node >>= 1
         masses[item] *= lead
