@@ -163,6 +163,15 @@ def test_a_criterion_that_returns_nan_is_refused(backend):
         pc.grow(pc.iris(), pc.cart(criterion=careless_entropy), backend=backend)
 
 
+def test_a_criterion_is_not_blamed_for_moments_that_overflow(backend):
+    def variance(moments):
+        return pc.squared_error(moments)
+
+    data = pc.regression({"x": [1, 2, 3]}, [0, 1e200, 3e200])
+    with np.errstate(all="ignore"), pytest.raises(pc.OptionError, match="overflow, so divide the targets"):
+        pc.grow(data, pc.cart(criterion=variance), backend=backend)
+
+
 def test_a_criterions_own_error_reaches_the_caller(backend):
     def fussy(counts):
         if counts.min() == 0:

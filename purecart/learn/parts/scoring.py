@@ -47,9 +47,15 @@ def one_at_a_time(criterion: Callable[..., float], *statistics: Floats) -> Float
     if values.ndim > 1:
         raise OptionError(f"a criterion must return one number, not an array such as {values[0]}")
     if not np.isfinite(values).all():
-        given = " and ".join(str(part.tolist()) for part in nodes[np.argmin(np.isfinite(values))])
-        raise OptionError(
-            f"criterion {getattr(criterion, '__name__', criterion)} returned NaN or an infinity for {given}: "
+        node = nodes[np.argmin(np.isfinite(values))]
+        given = " and ".join(str(part.tolist()) for part in node)
+        cure = (
             "it must return a finite number, even when a class is empty"
+            if np.isfinite(node).all()
+            else "these sums overflow, so divide the targets or the weights by a constant"
+        )
+        raise OptionError(
+            f"criterion {getattr(criterion, '__name__', criterion)} returned NaN or an infinity "
+            f"for {given}: {cure}"
         )
     return values.reshape(statistics[0].shape[1:])
