@@ -25,6 +25,7 @@ def unit_of(low: float, high: float) -> float:
 
 
 def total_of(weights: Numbers) -> float:
+    """The sum from left to right, which neither numpy nor the built-in `sum` promises."""
     total = 0.0
     for weight in weights:
         total += weight

@@ -51,14 +51,6 @@ def threshold_price(thresholds: int, weight: float) -> float:
     return math.log2(max(thresholds, 1)) / weight
 
 
-def weight_of(counts: Sequence[float] | Floats) -> float:
-    """The sum from left to right, which neither numpy nor the built-in `sum` promises."""
-    total = 0.0
-    for count in counts:
-        total += count
-    return total
-
-
 def errors_of(counts: Sequence[float] | Floats) -> float:
     """The weight outside the largest class."""
     largest = rest = 0.0

@@ -17,7 +17,7 @@ from purecart.learn.risks import risk_unit, row_losses, row_weights
 from purecart.tree.counts import FEW_CLASSES, SparseMatrix
 from purecart.tree.forest import Forest
 from purecart.tree.model import Tree, packed_form
-from purecart.tree.outline import are_branches, outputs_of, parents_of, sparse_outputs_of, top_of
+from purecart.tree.outline import are_branches, outputs_of, parents_of, root_rows, sparse_outputs_of, top_of
 from purecart.tree.summaries import values_in
 from purecart.trees.prediction import leaves
 
@@ -84,7 +84,7 @@ def _outputs(tree: Tree[object]) -> SparseMatrix:
 
 
 def _sizes(forest: Forest[object]) -> Iterator[int]:
-    size, largest = 2, max(int(packed_form(tree).rows[0]) for tree in forest.trees)
+    size, largest = 2, max(map(root_rows, forest.trees))
     while size <= max(largest / 2, 2):
         yield size
         size = int(np.ceil(size * STEP))

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, assert_never
 import numpy as np
 from attrs import evolve
 
-from purecart._rules.quinlan import weight_of
+from purecart._rules.estimates import total_of
 from purecart._support.arrays import Array, Floats, Ints
 from purecart.data.read.tables import check_present
 from purecart.data.schema import Schema, to_number
@@ -87,7 +87,7 @@ def weighted_sum(features: Sequence[str], coefficients: Sequence[float], lookup:
 
 def shares_of(weights: Array[Any]) -> Floats:
     """Each child's share of a MISSING row, given the weight of its other rows."""
-    return np.asarray(weights / weight_of(weights))
+    return np.asarray(weights / total_of(weights))
 
 
 def deal(children: Ints, weights: Floats, shares: Sequence[float] | Floats) -> list[tuple[Ints, Floats]]:

@@ -31,9 +31,10 @@ class History(NamedTuple):
 
     def means(self, values: Floats | Bools, weights: Floats) -> Floats:
         """For each step, the rows' weighted mean, given a value for each entry of `rows` and `nodes`."""
-        by_node = np.bincount(self.nodes, values * (weights / weights.max())[self.rows], len(self.starts))
+        weights = weights / weights.max()
+        by_node = np.bincount(self.nodes, values * weights[self.rows], len(self.starts))
         gained, lost = (np.bincount(ends, by_node, self.stops[0] + 1) for ends in (self.starts, self.stops))
-        return np.asarray((gained - lost).cumsum()[:-1] / (weights / weights.max()).sum())
+        return np.asarray((gained - lost).cumsum()[:-1] / weights.sum())
 
 
 def accuracies(

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from attrs import frozen
 
-from purecart._rules.quinlan import Confidence, errors_of, is_no_worse, upper_limit, weight_of
+from purecart._rules.estimates import total_of
+from purecart._rules.quinlan import Confidence, errors_of, is_no_worse, upper_limit
 from purecart._support import options
 from purecart._support.arrays import Floats, Ints
 from purecart.data.schema import Schema
@@ -103,7 +104,7 @@ class Pruner:
         if len(children) < 2:
             return children[0] if children else leaf
         largest = children[-1 - heaviest(reversed(known))]  # the last, if several are tied
-        kept = weight_of([child.errors for child in children])
+        kept = total_of([child.errors for child in children])
         raised = self.errors(largest, cases) if self.raising and largest.below else math.inf
         if is_no_worse(leaf.errors, min(kept, raised)):
             return leaf
@@ -123,7 +124,7 @@ class Pruner:
         summary = ClassSummary(len(cases.rows), counts)
         weights = weights_in(counts_of(summary))
         return Subtree(
-            Leaf(summary), {}, cases, upper_limit(weight_of(weights), errors_of(weights), self.confidence)
+            Leaf(summary), {}, cases, upper_limit(total_of(weights), errors_of(weights), self.confidence)
         )
 
     def errors(self, subtree: Subtree, cases: Cases) -> float:
@@ -139,7 +140,7 @@ class Pruner:
                 and (parts := self.divide(subtree.node, cases)[0])
             ):
                 return descend(
-                    [(subtree.below.get(answer), part) for answer, part in parts.items()], weight_of
+                    [(subtree.below.get(answer), part) for answer, part in parts.items()], total_of
                 )
             return done(self.leaf(cases).errors)
 

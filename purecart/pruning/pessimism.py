@@ -69,11 +69,11 @@ def prune_pessimistic(
     labels, columns = encode_targets(tree.schema, data), np.ascontiguousarray(encode(tree.schema, data).T)
     _check_is_training_set(tree, data)
     order = canonical_order(data, data.weights, *missing_masks(columns))
-    if is_multiway(tree) and compiles_pessimism(backend, tree.n_nodes):
+    if (multiway := is_multiway(tree)) and compiles_pessimism(backend, tree.n_nodes):
         from purecart._engine.c45.pruning import prune
 
         return prune(tree, data, columns, labels.astype(np.intp), order, level, raising)
-    pruner = Pruner(tree.schema, is_multiway(tree), columns, labels.astype(np.intp), level, raising)
+    pruner = Pruner(tree.schema, multiway, columns, labels.astype(np.intp), level, raising)
     return tree.with_root(pruner.prune(tree.root, Cases(order, data.weights[order])))
 
 

@@ -18,13 +18,13 @@ from purecart._rules.conventions import (
     may_split,
     tie_bar,
 )
+from purecart._rules.estimates import total_of
 from purecart._rules.quinlan import (
     LEAST_PROFIT,
     adds_to_price,
     has_cases,
     threshold_cases,
     threshold_price,
-    weight_of,
 )
 from purecart._support.arrays import Array, Codes, Floats, Ints
 from purecart.criteria import LOG_2, entropy, x_log_x
@@ -336,7 +336,7 @@ def _add_chain_roughly(group: int, width: int, scratch: Scratch) -> float:
         _renew_term(place, True, scratch)
         terms[SUM], i = terms[SUM] + (terms[place] - old), scratch.nexts[i]
     if group % width == 0:  # often enough that rounding cannot pile up
-        terms[SUM] = weight_of(terms[COUNTS:width])
+        terms[SUM] = total_of(terms[COUNTS:width])
     _renew_term(WEIGHT, True, scratch)
     nats: float = terms[WEIGHT] - terms[SUM]
     return nats

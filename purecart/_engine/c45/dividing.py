@@ -21,7 +21,7 @@ from purecart._engine.c45.workspace import (
 )
 from purecart._engine.numba.compiler import inline, kernel
 from purecart._rules.conventions import outweighs
-from purecart._rules.quinlan import weight_of
+from purecart._rules.estimates import total_of
 from purecart.learn.split import MISSING
 
 NO_SLOT = -1
@@ -117,7 +117,7 @@ def divide(work: Work, table: Table, feature: int, threshold: float) -> int:
         work.totals[position] = work.tasks[top - position]["weight"]
         if not outweighs(most, work.totals[position]):
             task["heaviest"], task["largest"] = min(task["heaviest"], position), position
-    _deal(work, task, weight_of(work.totals[:count]))
+    _deal(work, task, total_of(work.totals[:count]))
     return DONE
 
 

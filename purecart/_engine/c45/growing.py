@@ -39,7 +39,8 @@ from purecart._engine.c45.workspace import (
 )
 from purecart._engine.numba.compiler import entry, inline, kernel
 from purecart._rules.conventions import gains_enough, midpoint, tie_bar
-from purecart._rules.quinlan import AVERAGE_SLACK, errors_of, saves_errors, weight_of
+from purecart._rules.estimates import total_of
+from purecart._rules.quinlan import AVERAGE_SLACK, errors_of, saves_errors
 from purecart._support.arrays import Bools, Floats, Ints
 from purecart._support.threads import Report
 from purecart.learn.choose import choose
@@ -147,7 +148,7 @@ def _grow(
             task["other_errors"] = task["errors"] = errors_of(work.tally)
             rows, weights = work.rows[task["start"] : task["end"]], work.weights[task["start"] : task["end"]]
             found = scan_node(table, rules, rows, weights, task["depth"], scratch, results)
-            _ask(work.nodes[task["node"]], results[:found], weight_of(work.tally), rules, selection)
+            _ask(work.nodes[task["node"]], results[:found], total_of(work.tally), rules, selection)
             cells += (len(rows) + len(work.tally)) * len(results)
         node = work.nodes[task["node"]]
         if task["stage"] == ASKED and node["feature"] != LEAF:

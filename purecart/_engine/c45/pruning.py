@@ -24,7 +24,8 @@ from purecart._engine.c45.workspace import (
     work_on,
 )
 from purecart._engine.numba.compiler import entry, inline, kernel
-from purecart._rules.quinlan import Confidence, errors_of, is_no_worse, upper_limit, weight_of
+from purecart._rules.estimates import total_of
+from purecart._rules.quinlan import Confidence, errors_of, is_no_worse, upper_limit
 from purecart._support.arrays import Floats, Ints, read_only
 from purecart.data.dataset import Dataset
 from purecart.tree.model import Tree, packed_form
@@ -154,7 +155,7 @@ def _find_slots(work: Work, slots: Records, place: int) -> None:
 @kernel
 def _leaf_errors(work: Work, table: Table, pruner: Pruner) -> float:
     tally(work, table)
-    return upper_limit(weight_of(work.tally), errors_of(work.tally), pruner.confidence)
+    return upper_limit(total_of(work.tally), errors_of(work.tally), pruner.confidence)
 
 
 @kernel

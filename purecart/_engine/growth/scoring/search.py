@@ -83,9 +83,8 @@ def _settle_pair(work: Work, job: Job) -> bool:
             if column.kind == CATEGORY or max(one, other) == column.missing_code:
                 return False
             at.best = at.loss
-            if (
-                work.recipe.loss == POISSON
-            ):  # the rounding of the node's rate adds to its loss, but is no gain
+            # The rounding of the node's rate adds to its loss, but is no gain.
+            if work.recipe.loss == POISSON:
                 at.best -= _deviance(at.mass, at.sum)
             choose_between(work, at.best, min(one, other), max(one, other))
             break

@@ -2,7 +2,8 @@
 
 from functools import cache, partial
 
-from purecart._rules.quinlan import errors_of, saves_errors, weight_of
+from purecart._rules.estimates import total_of
+from purecart._rules.quinlan import errors_of, saves_errors
 from purecart.learn.method import Grower
 from purecart.tree.counts import weights_in
 from purecart.tree.nodes import Branch, Node, with_children
@@ -30,7 +31,7 @@ def collapsed(root: Node) -> Node:
             next(found) if isinstance(child, Branch) else (child, as_leaf(child)) for child in branch.children
         ]
         children, as_parts = zip(*parts, strict=True)
-        as_tree = weight_of(as_parts)
+        as_tree = total_of(as_parts)
         return with_children(branch, children if saves_errors(as_tree, as_leaf(branch)) else ()), as_tree
 
     def step(branch: Branch) -> Step[Branch, tuple[Node, float]]:
